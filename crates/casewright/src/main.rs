@@ -1,0 +1,49 @@
+//! The command line: picks the subcommand, or the tool whose name the program was called by.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Writes test cases.
+#[derive(Parser)]
+#[command(name = "casewright", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a small covering array from a parameter model
+    #[cfg(feature = "combine")]
+    Combine(Box<casewright_combine::cli::Args>),
+    /// Make the shortest test tour of a state model
+    #[cfg(feature = "walk")]
+    Walk(Box<casewright_walk::cli::Args>),
+    /// Make evenly spread random inputs, and run a program on them
+    #[cfg(feature = "sample")]
+    Sample(Box<casewright_sample::cli::Args>),
+}
+
+fn main() -> ExitCode {
+    let mut words = std::env::args_os();
+    let program = std::path::PathBuf::from(words.next().unwrap_or_default());
+    match program.file_stem().and_then(|stem| stem.to_str()) {
+        #[cfg(feature = "combine")]
+        Some("pict") => casewright_combine::cli::run_as_pict(words.collect()),
+        #[cfg(feature = "walk")]
+        Some("gw") => casewright_walk::cli::run_as_gw(words.collect()),
+        _ => run(Cli::parse().command),
+    }
+}
+
+fn run(command: Command) -> ExitCode {
+    match command {
+        #[cfg(feature = "combine")]
+        Command::Combine(args) => casewright_combine::cli::run(*args),
+        #[cfg(feature = "walk")]
+        Command::Walk(args) => casewright_walk::cli::run(*args),
+        #[cfg(feature = "sample")]
+        Command::Sample(args) => casewright_sample::cli::run(*args),
+    }
+}

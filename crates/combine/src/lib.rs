@@ -1,0 +1,3 @@
+//! Constrained covering arrays from parameter models.
+
+pub mod cli;

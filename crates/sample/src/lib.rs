@@ -1,0 +1,3 @@
+//! Adaptive random test generators.
+
+pub mod cli;

@@ -1,0 +1,3 @@
+//! Shortest test tours of state models.
+
+pub mod cli;
