@@ -1,0 +1,29 @@
+//! Plain data that every stage of `gen` shares. Nothing here knows LLVM, C syntax or I/O.
+//!
+//! A [`Unit`] says what may be called and with what; a [`Test`] is one choice of calls and values;
+//! a [`Program`] says what can be covered; a [`Runner`] runs tests; a [`Suite`] is the result.
+
+mod id;
+mod mend;
+mod number;
+mod observation;
+mod program;
+mod run;
+mod shape;
+mod suite;
+mod types;
+mod unit;
+mod value;
+mod visit;
+
+pub use id::*;
+pub use number::*;
+pub use observation::*;
+pub use program::*;
+pub use run::*;
+pub use shape::*;
+pub use suite::*;
+pub use types::*;
+pub use unit::*;
+pub use value::*;
+pub use visit::*;
