@@ -23,6 +23,9 @@ pub struct Unit {
     pub entries_named: bool,
     /// Functions of the file that get no test of their own, each with the reason.
     pub skipped: Vec<(String, String)>,
+    /// C99 inline functions with no external definition: whatever includes the file must
+    /// redeclare each as `extern`, or calls to it will not link.
+    pub inline_only: Vec<String>,
     /// Macros and file-scope names, which a test's own names must avoid.
     pub taken_names: BTreeSet<String>,
     /// What the user should know about the whole run.
@@ -55,6 +58,8 @@ pub struct Function {
     pub entry: bool,
     /// Fills private state by hand or calls a static directly: what it crashes is no finding.
     pub forced: bool,
+    /// Sets up the module's statics: a fault that calling it first avoids is no finding.
+    pub prepares: bool,
     /// The parts of the world that it can notice.
     pub sources: Vec<SourceId>,
     /// Functions whose earlier calls can change what it does, through objects or statics.
