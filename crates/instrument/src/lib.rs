@@ -1,0 +1,3 @@
+//! Compiles C with probes.
+
+pub mod abi;
