@@ -4,6 +4,7 @@
 //! a [`Program`] says what can be covered; a [`Runner`] runs tests; a [`Suite`] is the result.
 
 mod id;
+mod layout;
 mod mend;
 mod number;
 mod observation;
@@ -17,6 +18,7 @@ mod value;
 mod visit;
 
 pub use id::*;
+pub use layout::*;
 pub use number::*;
 pub use observation::*;
 pub use program::*;

@@ -1,0 +1,1 @@
+//! Runs tests against the compiled unit, in a sandboxed worker.
