@@ -1,0 +1,96 @@
+//! Suites that only an equivalent implementation passes, given a bound on its number of states.
+//!
+//! A test reaches a state, goes on with up to `extra + 1` inputs, and then checks where it is. The
+//! methods differ in which sequences do the checking.
+
+mod mealy;
+mod splitting;
+
+pub use mealy::{Mealy, Transition};
+use rustc_hash::FxHashMap;
+use splitting::SplittingTree;
+
+use crate::error::{Result, refuse};
+
+/// The most distinct prefixes in a suite, which comes to about 600 MB.
+const MAX_NODES: usize = 14_000_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Method {
+    /// The whole characterising set everywhere
+    W,
+    /// The whole set to check states, and a state's own part of it to check the last transition
+    Wp,
+    /// Harmonised state identifiers everywhere: the smallest of the three
+    Hsi,
+}
+
+/// The tests as a tree of prefixes, so that a test contained in another is not run by itself.
+pub struct Suite {
+    /// The specification with equivalent states merged.
+    pub machine: Mealy,
+    children: FxHashMap<(u32, u32), u32>,
+    /// Parent, last input, and whether it is a leaf. Node 0 is the empty sequence.
+    nodes: Vec<(u32, u32, bool)>,
+}
+
+impl Suite {
+    pub fn new(specification: &Mealy, method: Method, extra_states: usize) -> Result<Self> {
+        let classes = SplittingTree::of(specification);
+        let machine = specification.merged(|state| classes.representative(state))?;
+        let (table, tree) = (machine.table.clone(), SplittingTree::of(&machine));
+        let mut suite = Self { machine, children: FxHashMap::default(), nodes: vec![(0, 0, true)] };
+        let mut access = vec![0];
+        for (state, row) in table.iter().enumerate() {
+            for (input, transition) in row.iter().enumerate() {
+                if transition.to == access.len() {
+                    access.push(suite.child(access[state], input)?);
+                }
+            }
+        }
+        let characterising = tree.characterising();
+        let mut pending: Vec<_> =
+            access.iter().enumerate().rev().map(|(state, &node)| (node, state, 0)).collect();
+        while let Some((node, state, depth)) = pending.pop() {
+            let is_last = depth > extra_states;
+            let checks = match method {
+                Method::W => &characterising,
+                Method::Wp if !is_last => &characterising,
+                Method::Wp | Method::Hsi => &tree.identifying(state),
+            };
+            for &check in checks {
+                tree.sequence(check).try_fold(node, |node, input| suite.child(node, input))?;
+            }
+            for (input, transition) in table[state].iter().enumerate().filter(|_| !is_last) {
+                let child = suite.child(node, input)?;
+                // An access sequence has its own turn, with more inputs to go.
+                if child != access[transition.to] {
+                    pending.push((child, transition.to, depth + 1));
+                }
+            }
+        }
+        Ok(suite)
+    }
+
+    fn child(&mut self, parent: u32, input: usize) -> Result<u32> {
+        if self.nodes.len() > MAX_NODES {
+            refuse!("the suite would have more than {MAX_NODES} steps; allow fewer extra states, or use hsi");
+        }
+        Ok(*self.children.entry((parent, input as u32)).or_insert_with(|| {
+            self.nodes[parent as usize].2 = false;
+            self.nodes.push((parent, input as u32, true));
+            self.nodes.len() as u32 - 1
+        }))
+    }
+
+    /// The inputs of each test. Every test begins with a reset.
+    pub fn tests(&self) -> impl Iterator<Item = Vec<usize>> {
+        self.nodes.iter().filter(|(_, _, is_leaf)| *is_leaf).map(|leaf| {
+            let up = |&&(parent, ..): &&(u32, u32, bool)| (parent != 0).then(|| &self.nodes[parent as usize]);
+            let mut inputs: Vec<usize> =
+                std::iter::successors(Some(leaf), up).map(|node| node.1 as usize).collect();
+            inputs.reverse();
+            inputs
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! GraphWalker's JSON. Editors write `null`, quote numbers and add keys of their own.
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use super::Document;
+use crate::error::{Result, refuse};
+use crate::model::{Element, Model, number};
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with a list of \"models\"")]
+struct File {
+    models: Vec<RawModel>,
+    #[serde(default)]
+    seed: Value,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase", expecting = "a model")]
+struct RawModel {
+    name: Text,
+    id: Text,
+    generator: Text,
+    start_element_id: Text,
+    actions: Texts,
+    properties: Option<Map<String, Value>>,
+    predefined_path_edge_ids: Texts,
+    vertices: Option<Vec<RawElement>>,
+    edges: Option<Vec<RawElement>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase", expecting = "a vertex or an edge")]
+struct RawElement {
+    id: Text,
+    name: Text,
+    shared_state: Text,
+    source_vertex_id: Text,
+    target_vertex_id: Text,
+    guard: Text,
+    actions: Texts,
+    requirements: Texts,
+    weight: Number,
+    dependency: Number,
+    cost: Option<Value>,
+    properties: Option<Map<String, Value>>,
+}
+
+#[derive(Default)]
+struct Text(String);
+#[derive(Default)]
+struct Texts(Vec<String>);
+#[derive(Default)]
+struct Number(f64);
+
+fn text<E: serde::de::Error>(value: Value) -> std::result::Result<String, E> {
+    match value {
+        Value::String(text) => Ok(text),
+        Value::Null => Ok(String::new()),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err(E::custom("expected text, not a list or an object")),
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+        text(Value::deserialize(input)?).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Texts {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+        match Value::deserialize(input)? {
+            Value::Null => Ok(Self::default()),
+            Value::Array(items) => {
+                items.into_iter().map(text).collect::<std::result::Result<_, _>>().map(Self)
+            }
+            single => Ok(Self(vec![text(single)?])),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+        let value = Value::deserialize(input)?;
+        if value.is_null() || value == "" {
+            return Ok(Self(0.0));
+        }
+        number(&value).map(Self).ok_or_else(|| D::Error::custom(format!("expected a number, not {value}")))
+    }
+}
+
+pub fn parse(file: &str, text: &str) -> Result<Document> {
+    let raw: File = match serde_json::from_str(text) {
+        Ok(raw) => raw,
+        Err(error) => {
+            let message = error.to_string();
+            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+            refuse!("{file}:{}:{}: {cause}", error.line(), error.column())
+        }
+    };
+    if raw.models.is_empty() {
+        refuse!("{file}: the list of models is empty");
+    }
+    let seed = raw.seed.as_i64().or_else(|| raw.seed.as_str()?.parse().ok()).filter(|&seed| seed != 0);
+    let models = raw.models.into_iter().map(|raw| model(file, raw)).collect();
+    Ok(Document { models, seed: seed.map(i64::cast_unsigned) })
+}
+
+fn model(file: &str, raw: RawModel) -> Model {
+    let elements = |list: Option<Vec<RawElement>>| list.unwrap_or_default().into_iter().map(element);
+    Model {
+        file: file.into(),
+        name: raw.name.0,
+        id: raw.id.0,
+        generator: raw.generator.0,
+        start_id: raw.start_element_id.0,
+        actions: raw.actions.0,
+        properties: raw.properties.unwrap_or_default(),
+        predefined_path: raw.predefined_path_edge_ids.0,
+        vertices: elements(raw.vertices).map(|v| Element { guard: String::new(), ..v }).collect(),
+        edges: elements(raw.edges)
+            .map(|e| Element { is_edge: true, shared_state: String::new(), ..e })
+            .collect(),
+    }
+}
+
+fn element(raw: RawElement) -> Element {
+    let mut properties = raw.properties.unwrap_or_default();
+    properties.extend(raw.cost.map(|cost| ("cost".into(), cost)));
+    Element {
+        is_edge: false,
+        id: raw.id.0,
+        name: raw.name.0,
+        actions: raw.actions.0,
+        requirements: raw.requirements.0,
+        properties,
+        shared_state: raw.shared_state.0,
+        source_id: raw.source_vertex_id.0,
+        target_id: raw.target_vertex_id.0,
+        guard: raw.guard.0.trim().into(),
+        weight: raw.weight.0,
+        dependency: raw.dependency.0,
+    }
+}
