@@ -1,0 +1,215 @@
+//! Exact answers about constraints, from a SAT solver.
+
+use std::collections::HashMap;
+
+use batsat::{BasicSolver, Lit, SolverInterface, SolverOpts, lbool};
+
+use crate::logic::{Gate, Logic, Node, NodeId};
+use crate::model::{FREE, Row};
+
+/// A column and one of its values.
+pub type Cell = (usize, u32);
+
+pub fn cells_of(row: &[u32]) -> Vec<Cell> {
+    row.iter().copied().enumerate().filter(|&(_, value)| value != FREE).collect()
+}
+
+pub struct Oracle {
+    solver: BasicSolver,
+    /// For each column, a literal for each value; empty where no condition mentions the column.
+    values: Vec<Vec<Lit>>,
+    /// One for each optional condition: assuming it switches the condition on.
+    switches: Vec<Lit>,
+}
+
+impl Oracle {
+    pub fn new(sizes: &[usize], logic: &Logic, required: &[NodeId]) -> Self {
+        Self::with_optional(sizes, logic, required, &[])
+    }
+
+    /// The `optional` conditions count only in [`Self::conflict`].
+    pub fn with_optional(sizes: &[usize], logic: &Logic, required: &[NodeId], optional: &[NodeId]) -> Self {
+        // Random polarities make successive solutions differ widely, so few of them show every value.
+        let options = SolverOpts { rnd_pol: true, ..SolverOpts::default() };
+        let solver = BasicSolver::new(options, Default::default());
+        let mut oracle = Self { solver, values: vec![Vec::new(); sizes.len()], switches: Vec::new() };
+        let clauses: Vec<Vec<NodeId>> = (logic.conjuncts(required).into_iter())
+            .map(|id| match logic.node(id) {
+                Node::Gate(_, children) => children.clone(),
+                Node::In(..) => vec![id],
+            })
+            .collect();
+        let mut literals = HashMap::new();
+        for id in logic.reachable(&[&clauses.concat(), optional].concat()) {
+            let literal = oracle.encode(logic.node(id), &literals);
+            literals.insert(id, literal);
+        }
+        for clause in clauses {
+            oracle.add(clause.iter().map(|id| literals[id]).collect());
+        }
+        for id in optional {
+            let switch = oracle.fresh();
+            oracle.add(vec![!switch, literals[id]]);
+            oracle.switches.push(switch);
+        }
+        oracle
+    }
+
+    pub fn is_constrained(&self, column: usize) -> bool {
+        !self.values[column].is_empty()
+    }
+
+    /// Whether some valid row holds all the cells.
+    pub fn allows(&mut self, cells: &[Cell]) -> bool {
+        let assumptions = self.literals(cells);
+        self.solver.solve_limited(&assumptions) == lbool::TRUE
+    }
+
+    /// A valid row that holds the cells, with [`FREE`] in unconstrained columns.
+    pub fn witness(&mut self, cells: &[Cell]) -> Option<Row> {
+        self.allows(cells).then(|| (0..self.values.len()).map(|column| self.solved(column)).collect())
+    }
+
+    /// Makes `row` valid, keeping the `fixed` cells, which it must hold, and giving up few others.
+    pub fn mend(&mut self, row: &mut [u32], fixed: &[Cell]) -> bool {
+        let mut assumptions = self.literals(fixed);
+        let kept = assumptions.len();
+        assumptions.extend(self.literals(&cells_of(row)).into_iter().rev());
+        while self.solver.solve_limited(&assumptions) != lbool::TRUE {
+            let blamed = |literal: &Lit| {
+                self.solver.unsat_core_contains_var(literal.var()) && !assumptions[..kept].contains(literal)
+            };
+            let Some(position) = assumptions.iter().rposition(blamed) else { return false };
+            assumptions.remove(position);
+        }
+        for column in (0..row.len()).filter(|&column| self.is_constrained(column)) {
+            row[column] = self.solved(column);
+        }
+        true
+    }
+
+    /// For each column, which values some valid row holds. `seen` gets each row found on the way.
+    pub fn live_values(&mut self, sizes: &[usize], mut seen: impl FnMut(&Row)) -> Vec<Vec<bool>> {
+        let mut live: Vec<_> = sizes
+            .iter()
+            .enumerate()
+            .map(|(column, &size)| vec![!self.is_constrained(column); size])
+            .collect();
+        for (column, &size) in sizes.iter().enumerate() {
+            for value in 0..size {
+                if !live[column][value]
+                    && let Some(row) = self.witness(&[(column, value as u32)])
+                {
+                    cells_of(&row)
+                        .into_iter()
+                        .for_each(|(column, value)| live[column][value as usize] = true);
+                    seen(&row);
+                }
+            }
+        }
+        live
+    }
+
+    /// Optional conditions, by position, that together rule out the cells, and of which none can be spared.
+    pub fn conflict(&mut self, cells: &[Cell]) -> Option<Vec<usize>> {
+        let cells = self.literals(cells);
+        let mut blamed = self.core(&cells, (0..self.switches.len()).collect())?;
+        let mut necessary = 0;
+        while necessary < blamed.len() {
+            let mut others = blamed.clone();
+            others.remove(necessary);
+            match self.core(&cells, others) {
+                Some(fewer) => blamed = fewer,
+                None => necessary += 1,
+            }
+        }
+        Some(blamed)
+    }
+
+    /// Propagations so far: a measure of work that is the same on every machine.
+    pub fn work(&self) -> u64 {
+        self.solver.num_propagations()
+    }
+
+    fn core(&mut self, cells: &[Lit], mut conditions: Vec<usize>) -> Option<Vec<usize>> {
+        let assumptions: Vec<_> =
+            cells.iter().copied().chain(conditions.iter().map(|&i| self.switches[i])).collect();
+        if self.solver.solve_limited(&assumptions) == lbool::TRUE {
+            return None;
+        }
+        conditions.retain(|&i| self.solver.unsat_core_contains_var(self.switches[i].var()));
+        Some(conditions)
+    }
+
+    fn literals(&self, cells: &[Cell]) -> Vec<Lit> {
+        cells.iter().filter_map(|&(column, value)| self.values[column].get(value as usize).copied()).collect()
+    }
+
+    fn solved(&self, column: usize) -> u32 {
+        let chosen =
+            self.values[column].iter().position(|&literal| self.solver.value_lit(literal) == lbool::TRUE);
+        chosen.map_or(FREE, |value| value as u32)
+    }
+
+    /// A literal that implies the node. The graph has no NOT, so the converse is never needed.
+    fn encode(&mut self, node: &Node, known: &HashMap<NodeId, Lit>) -> Lit {
+        let mut options: Vec<Lit> = match node {
+            Node::In(column, set) => {
+                if !self.is_constrained(*column) {
+                    self.values[*column] = self.exactly_one(set.len());
+                }
+                let values = &self.values[*column];
+                match set.zeroes().next() {
+                    Some(excluded) if set.count_zeroes(..) == 1 => vec![!values[excluded]],
+                    _ => set.ones().map(|value| values[value]).collect(),
+                }
+            }
+            Node::Gate(Gate::Or, children) => children.iter().map(|child| known[child]).collect(),
+            Node::Gate(Gate::And, children) => {
+                let gate = self.fresh();
+                children.iter().for_each(|child| self.add(vec![!gate, known[child]]));
+                return gate;
+            }
+        };
+        if let [only] = options[..] {
+            return only;
+        }
+        let gate = self.fresh();
+        options.push(!gate);
+        self.add(options);
+        gate
+    }
+
+    fn exactly_one(&mut self, size: usize) -> Vec<Lit> {
+        const MOST_PAIRWISE: usize = 16;
+        if size == 2 {
+            let second = self.fresh();
+            return vec![!second, second];
+        }
+        let values: Vec<_> = (0..size).map(|_| self.fresh()).collect();
+        self.add(values.clone());
+        if size <= MOST_PAIRWISE {
+            for (i, &value) in values.iter().enumerate() {
+                values[..i].iter().for_each(|&other| self.add(vec![!value, !other]));
+            }
+            return values;
+        }
+        let mut some_earlier = values[0];
+        for &value in &values[1..] {
+            let some_so_far = self.fresh();
+            self.add(vec![!some_earlier, !value]);
+            self.add(vec![!some_earlier, some_so_far]);
+            self.add(vec![!value, some_so_far]);
+            some_earlier = some_so_far;
+        }
+        values
+    }
+
+    fn fresh(&mut self) -> Lit {
+        Lit::new(self.solver.new_var_default(), true)
+    }
+
+    fn add(&mut self, mut clause: Vec<Lit>) {
+        self.solver.add_clause_reuse(&mut clause);
+    }
+}
