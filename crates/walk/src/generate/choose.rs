@@ -123,7 +123,7 @@ impl Machine {
 
     fn plan_route(&mut self, here: usize, strategy: Strategy) -> Result<()> {
         let has_goals = |phase: &Phase| phase.open_goals().next().is_some() || phase.next_on_path().is_some();
-        if !phases(&self.progress.agendas).any(has_goals) {
+        if self.progress.is_fruitless || !phases(&self.progress.agendas).any(has_goals) {
             return Ok(());
         }
         let valuation = self.valuation();
@@ -141,6 +141,7 @@ impl Machine {
                 self.progress.route = route.into();
             }
         }
+        self.progress.is_fruitless = self.progress.route.is_empty();
         Ok(())
     }
 

@@ -51,6 +51,8 @@ pub struct Progress {
     has_just_jumped: bool,
     /// The edges and jumps that a generator has decided on.
     route: VecDeque<usize>,
+    /// No goal was within reach when last looked for, and nothing has happened to change that.
+    is_fruitless: bool,
     /// Steps since a goal was last met, and the count at which to ask whether one still can be.
     idle: usize,
     patience: usize,
@@ -68,6 +70,7 @@ impl Progress {
             here: None,
             has_just_jumped: false,
             route: VecDeque::new(),
+            is_fruitless: false,
             idle: 0,
             patience: 50 + 4 * graph.elements.len(),
             began: Instant::now(),
@@ -145,18 +148,19 @@ impl Machine {
         progress.has_just_jumped =
             !self.graph[next].is_edge && before.is_some_and(|e| !self.graph[e].is_edge);
         progress.visits[next] += 1;
-        progress.entered[self.graph.model_of(next)] = true;
+        progress.is_fruitless &= std::mem::replace(&mut progress.entered[self.graph.model_of(next)], true);
         progress.length += 1;
         progress.idle += 1;
         let now = self.moment();
         let progress = &mut self.progress;
         for agenda in &mut progress.agendas {
             if agenda.visit(next) {
-                progress.idle = 0;
+                (progress.idle, progress.is_fruitless) = (0, false);
             }
             // The rest of a route was meant for a generator that has now ended.
             if agenda.settle(next, now) && agenda.phase().is_some() {
                 progress.route.clear();
+                progress.is_fruitless = false;
             }
         }
         Ok(next)
@@ -178,6 +182,7 @@ impl Machine {
         let outcome = self.variables.execute(&self.program, model, script);
         if before.is_none() || self.simulator.capture(&mut self.variables).ok() != before {
             self.progress.route.clear();
+            self.progress.is_fruitless = false;
             self.client = Client::ChangesGuards;
         }
         outcome

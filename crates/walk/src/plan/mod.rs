@@ -8,6 +8,7 @@ mod exact;
 mod explain;
 mod flow;
 mod greedy;
+mod landmarks;
 mod limit;
 mod net;
 mod problem;
@@ -179,11 +180,16 @@ impl Planner<'_> {
         };
         let bound = unfinished.map_or(solved.bound, |space| {
             let bound = Relaxation::new(skeleton, net, false).size;
-            if bound >= solved.size || net.arcs.len() > EXACT_ARCS {
+            if bound >= solved.size {
                 return bound;
             }
             let relaxed = space.relaxed_net(skeleton);
-            exact::improve(&Problem::new(skeleton, &relaxed).only(&met), solved.size, bound, deadline).bound
+            let relaxed = Problem::new(skeleton, &relaxed).only(&met);
+            let bound = bound.max(landmarks::bound(&relaxed).size);
+            if bound >= solved.size || net.arcs.len() > EXACT_ARCS {
+                return bound;
+            }
+            exact::improve(&relaxed, solved.size, bound, deadline).bound
         });
         let test = |path: &Vec<usize>| path.iter().flat_map(|&arc| elements(net.arcs[arc].step)).collect();
         Plan {

@@ -8,7 +8,7 @@ use super::greedy::Greedy;
 use super::net::{Net, Paths};
 use super::problem::Problem;
 use super::skeleton::Skeleton;
-use super::{Size, exact, rural};
+use super::{Size, exact, landmarks, rural};
 
 /// The linear programme is hopeless above this many arcs.
 pub const EXACT_ARCS: usize = 20_000;
@@ -91,6 +91,11 @@ pub fn solve(problem: &Problem, floor: Size, deadline: Instant, rng: &mut Rng) -
             verdict.better.into_iter().for_each(|paths| _ = best.offer(problem, paths));
             best.bound = verdict.bound;
         }
+    }
+    if !best.is_optimal() {
+        let through_landmarks = landmarks::bound(problem);
+        through_landmarks.tour.into_iter().for_each(|paths| _ = best.offer(problem, paths));
+        best.bound = best.bound.max(through_landmarks.size);
     }
     heuristics(&mut best, 2000, deadline);
     best

@@ -24,7 +24,7 @@ struct RawModel {
     generator: Text,
     start_element_id: Text,
     actions: Texts,
-    properties: Option<Map<String, Value>>,
+    properties: Properties,
     predefined_path_edge_ids: Texts,
     vertices: Option<Vec<RawElement>>,
     edges: Option<Vec<RawElement>>,
@@ -44,7 +44,7 @@ struct RawElement {
     weight: Number,
     dependency: Number,
     cost: Option<Value>,
-    properties: Option<Map<String, Value>>,
+    properties: Properties,
 }
 
 #[derive(Default)]
@@ -53,6 +53,8 @@ struct Text(String);
 struct Texts(Vec<String>);
 #[derive(Default)]
 struct Number(f64);
+#[derive(Default)]
+struct Properties(Map<String, Value>);
 
 fn text<E: serde::de::Error>(value: Value) -> std::result::Result<String, E> {
     match value {
@@ -91,6 +93,24 @@ impl<'de> Deserialize<'de> for Number {
     }
 }
 
+/// Older editors write `[]`, and steps carry a list of objects.
+impl<'de> Deserialize<'de> for Properties {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+        let object = |value| match value {
+            Value::Object(object) => Ok(object),
+            Value::Null => Ok(Map::new()),
+            _ => Err(D::Error::custom("expected properties as an object")),
+        };
+        match Value::deserialize(input)? {
+            Value::Array(items) => {
+                let objects = items.into_iter().map(object).collect::<std::result::Result<Vec<_>, _>>()?;
+                Ok(Self(objects.into_iter().flatten().collect()))
+            }
+            single => object(single).map(Self),
+        }
+    }
+}
+
 pub fn parse(file: &str, text: &str) -> Result<Document> {
     let raw: File = match serde_json::from_str(text) {
         Ok(raw) => raw,
@@ -117,7 +137,7 @@ fn model(file: &str, raw: RawModel) -> Model {
         generator: raw.generator.0,
         start_id: raw.start_element_id.0,
         actions: raw.actions.0,
-        properties: raw.properties.unwrap_or_default(),
+        properties: raw.properties.0,
         predefined_path: raw.predefined_path_edge_ids.0,
         vertices: elements(raw.vertices).map(|v| Element { guard: String::new(), ..v }).collect(),
         edges: elements(raw.edges)
@@ -127,7 +147,7 @@ fn model(file: &str, raw: RawModel) -> Model {
 }
 
 fn element(raw: RawElement) -> Element {
-    let mut properties = raw.properties.unwrap_or_default();
+    let mut properties = raw.properties.0;
     properties.extend(raw.cost.map(|cost| ("cost".into(), cost)));
     Element {
         is_edge: false,
