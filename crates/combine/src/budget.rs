@@ -10,6 +10,8 @@ const WORK_BETWEEN_CLOCK_READINGS: u64 = 200_000;
 #[derive(Clone)]
 pub struct Budget {
     limit: Limit,
+    /// What the budget that this is a part of has left beside it.
+    reserve: u64,
     spent: u64,
     next_reading: u64,
     expired: bool,
@@ -24,7 +26,7 @@ enum Limit {
 
 impl Budget {
     pub fn of_work(work: u64, interrupt: Arc<AtomicBool>) -> Self {
-        Self { limit: Limit::Work(work), spent: 0, next_reading: 0, expired: false, interrupt }
+        Self { limit: Limit::Work(work), reserve: 0, spent: 0, next_reading: 0, expired: false, interrupt }
     }
 
     pub fn until(deadline: Instant, interrupt: Arc<AtomicBool>) -> Self {
@@ -49,6 +51,12 @@ impl Budget {
         }
     }
 
+    /// Whether a step that cannot be broken off would end within the whole budget, if not within this part.
+    pub fn outlasts(&self, work: u64) -> bool {
+        let left = self.left();
+        left > 0 && left + self.reserve > work
+    }
+
     /// Runs `job` on a percentage of what is left. What it does not use remains.
     pub fn share<T>(&mut self, percent: u64, job: impl FnOnce(&mut Budget) -> T) -> T {
         self.at_most(self.left() / 100 * percent, job)
@@ -60,6 +68,7 @@ impl Budget {
             Limit::Work(_) => Self::of_work(work, interrupt),
             Limit::Until(_) => Self::until(Instant::now() + std::time::Duration::from_nanos(work), interrupt),
         };
+        part.reserve = self.reserve + self.left().saturating_sub(work);
         let result = job(&mut part);
         self.next_reading = 0;
         self.spend(part.spent);

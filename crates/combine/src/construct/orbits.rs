@@ -49,16 +49,6 @@ pub fn search(shape: Shape, workshop: &mut Workshop, budget: &mut Budget) -> Vec
         entrants.retain_mut(|entrant| entrant.aim_below(limit, floor));
         let Some(entrant) = entrants.iter_mut().min_by_key(|entrant| entrant.turn()) else { break };
         if let Some(rows) = entrant.attempt(shape.strength, budget, workshop.rng) {
-            if std::env::var("TRACE").is_ok() {
-                eprintln!(
-                    "orbit {} order {} cols {} starters {} left {}",
-                    rows.len(),
-                    entrant.symmetry.order,
-                    entrant.symmetry.columns,
-                    entrant.starters,
-                    budget.left() / 1000000
-                );
-            }
             limit = rows.len();
             best = vec![rows];
         }

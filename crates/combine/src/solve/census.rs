@@ -7,7 +7,7 @@
 use multiversion::multiversion;
 
 use super::instance::Instance;
-use crate::tuples::{Layer, Subsets, Symbol};
+use crate::tuples::{Layer, Subsets, Symbol, count_tuples};
 
 pub const NOBODY: u32 = u32::MAX;
 const LANES: usize = 16;
@@ -74,6 +74,23 @@ impl Scarce {
     }
 }
 
+fn intersects(instance: &Instance, rows: usize) -> bool {
+    let words = rows.div_ceil(64);
+    match &instance.layers[..] {
+        [layer] if layer.strength == 2 => words <= 2 && layer.columns.len() >= 48,
+        [layer] if layer.strength > 2 => layer.columns.len() >= 8 * layer.strength && words <= 12,
+        _ => false,
+    }
+}
+
+/// About the work of going once through every tuple of every row, which cannot be broken off.
+pub fn setup_work(instance: &Instance, rows: usize) -> u64 {
+    let sets =
+        instance.layers.iter().map(|layer| count_tuples(layer.columns.iter().map(|_| 1), layer.strength));
+    let each = if intersects(instance, rows) { 1 } else { 8 };
+    sets.sum::<u128>() as u64 * rows as u64 * each
+}
+
 #[derive(Default)]
 pub struct Census {
     /// Empty when sets of rows are intersected instead.
@@ -87,13 +104,8 @@ pub struct Census {
 
 impl Census {
     pub fn new(instance: &Instance, rows: usize) -> Self {
-        let words = rows.div_ceil(64);
-        let intersects = match &instance.layers[..] {
-            [layer] if layer.strength == 2 => words <= 2 && layer.columns.len() >= 48,
-            [layer] if layer.strength > 2 => layer.columns.len() >= 8 * layer.strength && words <= 12,
-            _ => false,
-        };
-        let tallies = vec![Tally::default(); if intersects { 0 } else { instance.tuple_count() }];
+        let tallies =
+            vec![Tally::default(); if intersects(instance, rows) { 0 } else { instance.tuple_count() }];
         Self { tallies, ..Self::default() }
     }
 

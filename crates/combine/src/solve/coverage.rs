@@ -81,11 +81,14 @@ impl<'a> Coverage<'a> {
         self.live_rows.retain(|&live| live != row);
     }
 
-    /// Lets old weights fade.
-    pub fn halve_weights(&mut self) {
-        self.weights.iter_mut().for_each(|weight| *weight = weight.div_ceil(2));
-        self.work += self.weights.len() as u64 / 8;
-        self.recount_losses();
+    /// For a missing tuple. When its weight reaches the ceiling, all weights fade.
+    pub fn raise_weight(&mut self, index: usize) {
+        self.weights[index] += 1;
+        if self.weights[index] == u16::MAX {
+            self.weights.iter_mut().for_each(|weight| *weight = weight.div_ceil(2));
+            self.work += self.weights.len() as u64 / 8;
+            self.recount_losses();
+        }
     }
 
     fn recount_losses(&mut self) {

@@ -5,7 +5,7 @@ use multiversion::multiversion;
 
 use super::instance::{Array, Instance};
 use crate::oracle::Oracle;
-use crate::random::below;
+use crate::random::{below, shuffle};
 use crate::rules::Domains;
 use crate::tuples::{Layer, Subsets, Symbol};
 
@@ -62,18 +62,53 @@ impl<'a> Greedy<'a> {
         let instance = self.instance;
         let mut rows: Array = instance.pinned.iter().map(|fixed| self.add_row(fixed, &[])).collect();
         rows.extend(start.iter().map(|liked| self.add_row(&[], liked)));
+        let (random_odds, mut lags) = (instance.problem.largest_product() as u64, false);
         while let Some(index) = self.pick_open() {
             let tuple = instance.layer_of(index).tuple(index);
             let free =
                 tuple.iter().all(|&symbol| !self.oracle.is_constrained(instance.symbols.column(symbol)));
             if free || self.oracle.allows(&instance.symbols.cells(&tuple)) {
-                rows.push(self.add_row(&tuple, &[]));
+                let (before, liked) = (self.remaining(), if lags { self.pack(&tuple) } else { Vec::new() });
+                rows.push(self.add_row(&tuple, &liked));
+                lags |= !instance.problem.required.is_empty()
+                    && (before - self.remaining()) * random_odds < before;
             } else {
                 self.open[index] = 0;
                 self.impossible.push(index);
             }
         }
         rows
+    }
+
+    fn remaining(&self) -> u64 {
+        self.layers.iter().flat_map(|layer| &layer.remaining).map(|&count| u64::from(count)).sum()
+    }
+
+    /// The symbols of open tuples from all over that fit in one row with `fixed`. Choosing cell by cell does
+    /// worse than chance where one cell switches off many others, as in feature models; this does not.
+    fn pack(&mut self, fixed: &[Symbol]) -> Vec<Symbol> {
+        let instance = self.instance;
+        let window = self.end.div_ceil(instance.columns());
+        let mut sample = Vec::new();
+        for (start, open) in (0..).step_by(window).zip(self.open[..self.end].chunks(window)) {
+            let from = below(open.len(), self.rng);
+            let found =
+                memchr::memchr(1, &open[from..]).map(|at| from + at).or_else(|| memchr::memchr(1, open));
+            sample.extend(found.map(|at| start + at));
+        }
+        shuffle(&mut sample, self.rng);
+        self.domains.undo_to(0);
+        let mut packed = Vec::new();
+        let tuples = sample.into_iter().map(|index| instance.layer_of(index).tuple(index));
+        for tuple in [fixed.to_vec()].into_iter().chain(tuples) {
+            let mark = self.domains.mark();
+            if tuple.iter().all(|&symbol| self.domains.assign(symbol)) {
+                packed.extend(tuple);
+            } else {
+                self.domains.undo_to(mark);
+            }
+        }
+        packed
     }
 
     /// An open tuple of the largest columns that have one; a random one, if a few tries find it.

@@ -37,10 +37,6 @@ impl Missing {
         self.entry(self.live[below(self.live.len(), rng)])
     }
 
-    pub fn indices(&self) -> impl Iterator<Item = usize> {
-        self.live.iter().map(|&slot| self.slots[slot as usize].index)
-    }
-
     /// The index and the symbols of each tuple that has this symbol.
     pub fn with(&self, symbol: Symbol) -> impl ExactSizeIterator<Item = (usize, &[Symbol])> {
         self.by_symbol[symbol as usize].iter().map(|&slot| self.entry(slot))

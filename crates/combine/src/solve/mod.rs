@@ -66,8 +66,8 @@ impl Solver {
     pub fn default_work(&self) -> u64 {
         let tuples = self.wanted.len() as u64;
         let strength = self.instance.layers.iter().map(|layer| layer.strength).max().unwrap_or(0);
-        let usual = if strength <= 2 { 150_000_000 } else { 600_000_000 };
-        (tuples * 100_000).min(usual).max(tuples * 600).min(6_000_000_000)
+        let usual = if strength <= 2 { 120_000_000 } else { 400_000_000 };
+        (tuples * 100_000).min(usual).max(tuples * 250).min(6_000_000_000)
     }
 
     pub fn improve(self, threads: usize, budget: &mut Budget, rng: &mut Rng) -> Solution {

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 
+use super::census::setup_work;
 use super::greedy::Greedy;
 use super::instance::{Array, Instance};
 use super::search::Search;
@@ -62,7 +63,9 @@ impl<'a> Runner<'a> {
             let widest = self.instance.layers[0].columns.len();
             for rows in construct::direct(shape, widest, first.len() * 5 / 4) {
                 // A start that is a small part of the whole is no better than none.
-                if rows.len() * 2 >= first.len() || rows[0].len() == widest {
+                if rows.len() * 2 >= first.len()
+                    || self.instance.problem.required.is_empty() && rows[0].len() == widest
+                {
                     budget.share(6, |budget| self.try_construction(&rows, budget));
                 }
             }
@@ -74,14 +77,19 @@ impl<'a> Runner<'a> {
             self.search_constructions(shape, budget);
         }
         while self.best_len() > self.goal && budget.left() > 0 {
-            if self.leader.as_ref().is_none_or(|leader| leader.best.len() > self.best_len()) {
+            if self.leader.as_ref().is_none_or(|leader| leader.best_len() > self.best_len()) {
+                if !budget.outlasts(setup_work(self.instance, self.best_len())) {
+                    return;
+                }
                 self.leader = None;
                 let rows = self.best().clone();
                 self.leader = Some(Search::new(self.instance, self.wanted, rows, self.rng.fork()));
             }
             let mut leader = self.leader.take().expect("it was just set");
             budget.at_most(WORK_BETWEEN_MEETINGS, |budget| leader.run(self.goal, &mut self.oracle, budget));
-            self.publish(&leader.best);
+            if leader.best_len() < self.best_len() {
+                self.publish(&leader.best());
+            }
             self.leader = Some(leader);
         }
     }
@@ -132,21 +140,18 @@ impl<'a> Runner<'a> {
         let start: Array = rows.iter().map(lay_out).collect();
         let completed =
             Greedy::new(self.instance, self.wanted, &mut self.oracle, &mut self.rng).complete(&start);
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("construction {}x{} completed {}", rows.len(), rows[0].len(), completed.len());
-        }
         self.try_start(completed, budget);
     }
 
     fn try_start(&mut self, rows: Array, budget: &mut Budget) {
         self.publish(&rows);
-        if self.best_len() <= self.goal || budget.left() == 0 {
+        if self.best_len() <= self.goal || !budget.outlasts(setup_work(self.instance, rows.len())) {
             return;
         }
         let mut search = Search::new(self.instance, self.wanted, rows, self.rng.fork());
         search.run(self.goal, &mut self.oracle, budget);
-        self.publish(&search.best);
-        if self.leader.as_ref().is_none_or(|leader| search.best.len() < leader.best.len()) {
+        self.publish(&search.best());
+        if self.leader.as_ref().is_none_or(|leader| search.best_len() < leader.best_len()) {
             self.leader = Some(search);
         }
     }

@@ -4,7 +4,9 @@
 //! missing gain weight, which pushes the search out of local minima and teaches it which ones are hard.
 
 use fastrand::Rng;
+use fixedbitset::FixedBitSet;
 
+use super::census::setup_work;
 use super::coverage::{Coverage, PINNED};
 use super::instance::{Array, Instance};
 use crate::budget::Budget;
@@ -13,14 +15,22 @@ use crate::random::below;
 use crate::rules::Repair;
 use crate::tuples::Symbol;
 
-pub fn knob(name: &str, default: i64) -> i64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
+/// What a tuple weighs at first. Each time that it cannot be covered for free adds one.
+const FIRST_WEIGHT: u16 = 4;
+/// A changed cell is left alone for up to this many further steps.
+const LONGEST_REST: u64 = 3;
+/// One step in so many also looks at rows that need more than one change.
+const STEPS_BETWEEN_FAR_LOOKS: u32 = 50;
 
 pub struct Search<'a> {
     instance: &'a Instance,
-    /// The smallest complete array so far.
-    pub best: Array,
+    /// The rows as they were when nothing was last missing; empty where they had been dropped.
+    saved: Array,
+    saved_len: usize,
+    /// Rows that have been changed or dropped since.
+    unsaved: FixedBitSet,
+    /// The next rows to drop, from the end. Long arrays are ranked once for many drops.
+    doomed: Vec<usize>,
     coverage: Coverage<'a>,
     repair: Repair<'a>,
     rng: Rng,
@@ -30,8 +40,6 @@ pub struct Search<'a> {
     target: Vec<Symbol>,
     candidates: Vec<(i64, usize, Symbol)>,
     chosen: Move,
-    added_weight: u64,
-    k: [i64; 8],
 }
 
 #[derive(Default)]
@@ -46,13 +54,15 @@ const NO_SCORE: i64 = -PINNED / 2;
 
 impl<'a> Search<'a> {
     pub fn new(instance: &'a Instance, wanted: &[u8], rows: Array, rng: Rng) -> Self {
-        let base = knob("BASE", 1) as u16;
-        let coverage =
-            Coverage::new(instance, &rows, wanted.iter().map(|&wanted| base * u16::from(wanted)).collect());
+        let weights = wanted.iter().map(|&wanted| FIRST_WEIGHT * u16::from(wanted)).collect();
+        let coverage = Coverage::new(instance, &rows, weights);
         Self {
             instance,
             resting_until: vec![0; coverage.cells.len()],
-            best: rows,
+            saved_len: rows.len(),
+            unsaved: FixedBitSet::with_capacity(rows.len()),
+            saved: rows,
+            doomed: Vec::new(),
             coverage,
             repair: Repair::new(&instance.rules),
             rng,
@@ -60,17 +70,6 @@ impl<'a> Search<'a> {
             target: Vec::new(),
             candidates: Vec::new(),
             chosen: Move::default(),
-            added_weight: 0,
-            k: [
-                knob("MODE", 0),
-                knob("TEN", 3),
-                knob("FAR", 20),
-                knob("FADE", 1000000),
-                knob("WALK", 0),
-                knob("X", 0),
-                knob("Y", 0),
-                0,
-            ],
         }
     }
 
@@ -78,47 +77,65 @@ impl<'a> Search<'a> {
     pub fn run(&mut self, goal: usize, oracle: &mut Oracle, budget: &mut Budget) {
         loop {
             if self.coverage.missing.len() == 0 {
-                if self.coverage.live_rows.len() < self.best.len() {
-                    self.best = self.coverage.rows();
-                    if std::env::var("TRACE").is_ok() {
-                        eprintln!("{} step {} left {}", self.best.len(), self.step, budget.left() / 1000000);
-                    }
-                }
-                if self.best.len() <= goal {
+                self.save();
+                if self.saved_len <= goal {
                     return;
                 }
-                self.drop_cheapest_row();
+                self.drop_cheapest_row(budget);
             } else {
                 self.take_step(oracle);
             }
             let work = std::mem::take(&mut self.coverage.work) + std::mem::take(&mut self.repair.work);
             if !budget.spend(work) {
-                if std::env::var("TRACE").is_ok() {
-                    eprintln!(
-                        "end {} step {} missing {}",
-                        self.best.len(),
-                        self.step,
-                        self.coverage.missing.len()
-                    );
-                }
                 return;
             }
         }
     }
 
-    fn drop_cheapest_row(&mut self) {
-        let coverage = &mut self.coverage;
-        // Sets of rows span dropped rows too, so they are packed once that saves a tenth of their words.
-        if self.best.len().div_ceil(64) * 10 <= coverage.holders.words * 9 {
-            *coverage = Coverage::new(self.instance, &self.best, std::mem::take(&mut coverage.weights));
-            self.resting_until.fill(0);
+    /// The smallest complete array so far.
+    pub fn best(&self) -> Array {
+        self.saved.iter().filter(|row| !row.is_empty()).cloned().collect()
+    }
+
+    pub fn best_len(&self) -> usize {
+        self.saved_len
+    }
+
+    fn save(&mut self) {
+        for row in self.unsaved.ones() {
+            self.saved[row].clear();
+            if self.coverage.live_rows.binary_search(&row).is_ok() {
+                self.saved[row].extend(self.coverage.row(row));
+            }
         }
-        let worth =
-            |&row: &usize| coverage.losses[row * coverage.width..][..coverage.width].iter().sum::<i64>();
-        let droppable = coverage.live_rows[self.instance.pinned.len()..].iter().copied();
-        let cheapest = droppable.min_by_key(worth).expect("the goal counts the pinned rows");
-        coverage.work += (coverage.live_rows.len() * (30 + coverage.width)) as u64;
+        self.unsaved.clear();
+        self.saved_len = self.coverage.live_rows.len();
+    }
+
+    fn drop_cheapest_row(&mut self, budget: &Budget) {
+        // Sets of rows span dropped rows too, so they are packed once that saves a tenth of their words.
+        if self.saved_len.div_ceil(64) * 10 <= self.coverage.holders.words * 9
+            && budget.outlasts(setup_work(self.instance, self.saved_len))
+        {
+            self.saved = self.best();
+            self.coverage =
+                Coverage::new(self.instance, &self.saved, std::mem::take(&mut self.coverage.weights));
+            self.resting_until.fill(0);
+            self.doomed.clear();
+        }
+        let coverage = &mut self.coverage;
+        if self.doomed.is_empty() {
+            let worth =
+                |&row: &usize| coverage.losses[row * coverage.width..][..coverage.width].iter().sum::<i64>();
+            self.doomed.extend(&coverage.live_rows[self.instance.pinned.len()..]);
+            self.doomed.sort_by_cached_key(worth);
+            self.doomed.truncate(1 + self.saved_len / 256);
+            self.doomed.reverse();
+            coverage.work += (self.saved_len * (40 + coverage.width)) as u64;
+        }
+        let cheapest = self.doomed.pop().expect("the goal counts the pinned rows");
         coverage.drop_row(cheapest);
+        self.unsaved.insert(cheapest);
     }
 
     fn take_step(&mut self, oracle: &mut Oracle) {
@@ -129,52 +146,21 @@ impl<'a> Search<'a> {
         self.chosen.symbols.clear();
         self.chosen.score = NO_SCORE;
         self.consider_near_rows();
-        if self.chosen.symbols.is_empty() || self.rng.u32(..1000) < self.k[2] as u32 {
+        if self.chosen.symbols.is_empty() || self.rng.u32(..STEPS_BETWEEN_FAR_LOOKS) == 0 {
             self.consider_random_rows();
         }
         if self.chosen.symbols.is_empty() && self.rng.u32(..8) == 0 {
             self.ask_oracle(oracle);
         }
-        let mode = self.k[0];
-        let score = self.chosen.score;
-        if mode == 1 && score < 0 || mode == 3 && score <= 0 {
-            self.add_weight(index, 1);
-            if score < 0 && self.rng.u32(..1000) >= self.k[4] as u32 {
-                return;
-            }
-        }
-        if mode == 4 && score < 0 {
-            let d = if score == NO_SCORE { 1 } else { 1 + (-score) / self.k[5].max(1) };
-            self.add_weight(index, d.min(1000) as u16);
-            if d + score < 0 {
-                return;
-            }
-        }
-        if mode == 0 && score <= 0 {
-            self.add_weight(index, 1);
+        if self.chosen.score <= 0 {
+            self.coverage.raise_weight(index);
         }
         let Move { row, ref symbols, .. } = self.chosen;
         self.coverage.change(row, symbols);
-        let rest = self.step + 1 + self.rng.u64(..=self.k[1] as u64);
+        self.unsaved.insert(row);
+        let rest = self.step + 1 + self.rng.u64(..=LONGEST_REST);
         for &symbol in symbols {
             self.resting_until[row * self.coverage.width + self.instance.symbols.column(symbol)] = rest;
-        }
-        if mode == 2 && score <= 0 {
-            let all: Vec<_> = self.coverage.missing.indices().collect();
-            for index in all {
-                self.add_weight(index, 1);
-            }
-        }
-    }
-
-    fn add_weight(&mut self, index: usize, amount: u16) {
-        self.coverage.weights[index] += amount;
-        self.added_weight += u64::from(amount);
-        if self.coverage.weights[index] > 60_000
-            || self.added_weight > self.k[3] as u64 * self.coverage.cells.len() as u64
-        {
-            self.added_weight = 0;
-            self.coverage.halve_weights();
         }
     }
 
@@ -206,13 +192,8 @@ impl<'a> Search<'a> {
                         score += i64::from(completed) * i64::from(coverage.weights[index]);
                     }
                     work += 10 + 5 * coverage.missing.with(symbol).len() as u64;
-                    // The low bits break ties: at random, or for the cell that has rested longest.
-                    let tie = if self.k[6] == 0 {
-                        i64::from(self.rng.u16(..))
-                    } else {
-                        (self.step - self.resting_until[cell]).min(65535) as i64
-                    };
-                    self.candidates.push((score << 16 | tie, row, symbol));
+                    // The low bits break ties at random.
+                    self.candidates.push((score << 16 | i64::from(self.rng.u16(..)), row, symbol));
                 }
             }
         }
