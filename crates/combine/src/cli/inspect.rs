@@ -47,7 +47,7 @@ impl Job {
         let model = plan.model;
         let mut table = Table::read(path, model, self.options.pict.dialect, &mut self.warnings)?;
         let verdicts = take_verdicts(&mut table)?;
-        let (mut passing, mut failing, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut passing, mut failing) = (Vec::new(), Vec::new());
         for (row, verdict) in
             table.partial_rows(model, Blank::Value, &mut self.warnings).into_iter().zip(verdicts)
         {
@@ -57,7 +57,7 @@ impl Job {
                 None => {}
             }
         }
-        places.extend(failing.iter().map(|(place, _)| place.clone()));
+        let places: Vec<_> = failing.iter().map(|(place, _)| place.clone()).collect();
         let mut faults = Vec::new();
         let (passing, failing) =
             (plan.valid_rows(passing, &mut faults), plan.valid_rows(failing, &mut faults));

@@ -19,10 +19,12 @@ use crate::failure::{Failure, Result, Status};
 use crate::model::Row;
 use crate::read::read_model;
 use crate::read::table::{Blank, Table};
-use crate::suite::{Effort, Plan, Suite};
+use crate::suite::{Allowance, Effort, Plan, Suite};
 use options::{Options, PICT_FLAGS};
 use output::Format;
 
+/// A few seconds, which only models with tens of millions of combinations reach.
+const MOST_DEFAULT_WORK: u64 = 4_000_000_000;
 const MOST_WARNINGS: usize = 50;
 const MOST_GITHUB_JOBS: usize = 256;
 
@@ -190,23 +192,22 @@ impl Job {
 
     fn effort(&self) -> Effort {
         let Options { time, jobs, seed, ref pict, .. } = self.options;
-        if pict.shows_seed {
-            tell(&format!("Used seed: {}", seed.unwrap_or(0)));
-        }
         // Only a search by the clock answers Ctrl-C with a suite: other output must never vary.
         let interrupt = Arc::new(AtomicBool::new(false));
         if time.is_some() {
             let _ = signal_hook::flag::register_conditional_default(SIGINT, interrupt.clone());
             let _ = signal_hook::flag::register(SIGINT, interrupt.clone());
         }
-        let year = std::time::Duration::from_secs(365 * 24 * 3600);
-        Effort {
-            deadline: time.map(|time| self.started + time.min(year)),
-            threads: jobs
-                .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from),
-            interrupt,
-            rng: Rng::with_seed(seed.unwrap_or(0)),
+        if pict.shows_seed {
+            tell(&format!("Used seed: {}", seed.unwrap_or(0)));
         }
+        let year = std::time::Duration::from_secs(365 * 24 * 3600);
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let allowance = time.map_or(Allowance::Work(MOST_DEFAULT_WORK), |time| Allowance::Time {
+            deadline: self.started + time.min(year),
+            threads: jobs.map_or_else(cores, usize::from),
+        });
+        Effort { allowance, interrupt, rng: Rng::with_seed(seed.unwrap_or(0)) }
     }
 
     fn print_rows(&self, plan: &mut Plan, mut rows: Vec<Row>) -> Result<()> {

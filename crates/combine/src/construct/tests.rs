@@ -47,7 +47,7 @@ fn hash_families_and_starters_cover() {
     let cases: [(Method, _); 4] = [
         (hash_family::search, (3, 12, 4, 200, 124)),
         (hash_family::search, (4, 8, 3, 200, 159)),
-        (orbits::search, (2, 8, 6, 50, 42)),
+        (orbits::search, (2, 9, 6, 52, 46)),
         (orbits::search, (3, 11, 2, 20, 12)),
     ];
     for (method, (strength, columns, values, limit, size)) in cases {

@@ -57,8 +57,7 @@ impl Table {
 
     /// The header is the early line that names the most parameters; titles above it are passed over.
     pub fn new(file: String, mut records: Vec<Record>, model: &Model) -> Result<Self> {
-        let find =
-            |name: &String| model.find_column(name).or_else(|| model.find_column(name.strip_prefix('\'')?));
+        let find = |name: &String| model.find_column(name).or_else(|| model.find_column(&unescape(name)));
         let columns_of = |(_, cells): &Record| cells.iter().map(find).collect::<Vec<_>>();
         let named = |&at: &usize| columns_of(&records[at]).iter().flatten().count();
         let Some(at) = (0..records.len().min(10)).rev().max_by_key(named).filter(|at| named(at) > 0) else {
@@ -119,9 +118,15 @@ impl Table {
     }
 }
 
-/// An apostrophe is how a CSV cell keeps a spreadsheet from taking it for a formula.
 fn find_value(model: &Model, column: usize, text: &str) -> Option<u32> {
-    model.find_value(column, text).or_else(|| model.find_value(column, text.strip_prefix('\'')?))
+    model.find_value(column, text).or_else(|| model.find_value(column, &unescape(text)))
+}
+
+/// Undoes what keeps a cell plain text: an apostrophe before it in CSV, backslashes in Markdown.
+fn unescape(text: &str) -> String {
+    let mut characters = text.strip_prefix('\'').unwrap_or(text).chars();
+    std::iter::from_fn(|| characters.next().and_then(|c| if c == '\\' { characters.next() } else { Some(c) }))
+        .collect()
 }
 
 fn split(text: &str, (delimiter, quoting): (u8, bool)) -> impl Iterator<Item = Record> {

@@ -63,11 +63,11 @@ impl Solver {
     }
 
     /// The work spent when the user names no time: moments for a small model, and more for a large one.
-    pub fn default_work(&self) -> u64 {
+    pub fn usual_work(&self) -> u64 {
         let tuples = self.wanted.len() as u64;
         let strength = self.instance.layers.iter().map(|layer| layer.strength).max().unwrap_or(0);
         let usual = if strength <= 2 { 120_000_000 } else { 400_000_000 };
-        (tuples * 100_000).min(usual).max(tuples * 250).min(6_000_000_000)
+        (tuples * 100_000).min(usual).max(tuples * 250)
     }
 
     pub fn improve(self, threads: usize, budget: &mut Budget, rng: &mut Rng) -> Solution {

@@ -15,10 +15,18 @@ use crate::model::{FREE, Group, Row};
 use crate::oracle::cells_of;
 use crate::solve::{MOST_ROWS, Problem, Solver, TooLarge};
 
+#[derive(Clone, Copy)]
+pub enum Allowance {
+    /// The most work for one stage, which takes less if it is small. The result depends on nothing but the seed.
+    Work(u64),
+    Time {
+        deadline: Instant,
+        threads: usize,
+    },
+}
+
 pub struct Effort {
-    /// Without one, effort is counted in steps and one thread works.
-    pub deadline: Option<Instant>,
-    pub threads: usize,
+    pub allowance: Allowance,
     pub interrupt: Arc<AtomicBool>,
     pub rng: Rng,
 }
@@ -35,11 +43,11 @@ impl Effort {
     fn solve(&mut self, problem: &Problem, percent: u64) -> Result<Suite> {
         let solver = Solver::new(problem, &mut self.rng)?;
         let interrupt = self.interrupt.clone();
-        let solution = match self.deadline {
-            Some(deadline) => Budget::until(deadline, interrupt)
-                .share(percent, |budget| solver.improve(self.threads, budget, &mut self.rng)),
-            None => {
-                let mut budget = Budget::of_work(solver.default_work(), interrupt);
+        let solution = match self.allowance {
+            Allowance::Time { deadline, threads } => Budget::until(deadline, interrupt)
+                .share(percent, |budget| solver.improve(threads, budget, &mut self.rng)),
+            Allowance::Work(most) => {
+                let mut budget = Budget::of_work(solver.usual_work().min(most), interrupt);
                 solver.improve(1, &mut budget, &mut self.rng)
             }
         };

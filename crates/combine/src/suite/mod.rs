@@ -8,7 +8,7 @@ mod order;
 mod tests;
 mod verify;
 
-pub use generate::{Effort, Suite};
+pub use generate::{Allowance, Effort, Suite};
 pub use locate::Diagnosis;
 
 use crate::failure::{Failure, Result, Status};
