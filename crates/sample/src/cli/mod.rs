@@ -1,0 +1,220 @@
+//! `casewright sample`: prints inputs, runs a program on them, or measures methods.
+
+mod args;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use args::Args;
+use clap::ValueEnum;
+
+use crate::domain::{Domain, spec};
+use crate::evaluate::{Experiment, Measures, Pattern};
+use crate::inputs::{Inputs, Plan};
+use crate::table::{self, Format, Writer};
+use crate::{Method, Recipe, plots, run};
+
+/// The most coordinates in a set that is made all at once; it takes about 50 bytes for each.
+const LARGEST_SET: f64 = 2e8;
+const MOST_EVALUATED_DIMENSIONS: usize = 100;
+const MOST_PLOTTED: usize = 20_000;
+/// What a shell reports for a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+enum Stop {
+    Refused(String),
+    ClosedPipe,
+}
+
+impl From<String> for Stop {
+    fn from(message: String) -> Self {
+        Self::Refused(message)
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Self::ClosedPipe
+        } else {
+            Self::Refused(error.to_string())
+        }
+    }
+}
+
+pub fn run(args: Args) -> ExitCode {
+    match dispatch(&args) {
+        Ok(status) => status,
+        Err(Stop::ClosedPipe) => ExitCode::SUCCESS,
+        Err(Stop::Refused(message)) => {
+            let _ = writeln!(io::stderr(), "error: {message}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(args: &Args) -> Result<ExitCode, Stop> {
+    let recipes = args.recipes()?;
+    // Before the work, which may take hours.
+    args.plot.iter().try_for_each(|path| casewright_files::check_replaceable(path))?;
+    let domain = match &args.spec {
+        Some(path) => spec::parse(&path.display().to_string(), &casewright_files::read_text(path)?)?,
+        None => Domain::cube(args.dim.unwrap_or(1)),
+    };
+    let too_large = args.count.is_some_and(|count| count as f64 * domain.axes() as f64 > LARGEST_SET);
+    if let Some(recipe) = recipes.iter().find(|recipe| too_large && recipe.method.makes_a_set()) {
+        return Err(format!(
+            "{} holds all inputs in memory, and so at most {LARGEST_SET} values; use auto",
+            recipe.method
+        )
+        .into());
+    }
+    if args.evaluate {
+        return evaluate(args, domain.axes(), &recipes).map(|()| ExitCode::SUCCESS);
+    }
+    let earlier = args.earlier.as_ref().map_or(Ok(Vec::new()), |path| table::read(path, &domain))?;
+    let plan =
+        Plan { domain: Rc::new(domain), recipe: recipes[0], seed: args.seed, budget: args.count, earlier };
+    match &args.run {
+        Some(command) => run_program(args, plan, command),
+        None => print_inputs(args, &plan).map(|()| ExitCode::SUCCESS),
+    }
+}
+
+fn print_inputs(args: &Args, plan: &Plan) -> Result<(), Stop> {
+    if plan.budget.is_none() && (args.plot.is_some() || !ends_with_its_reader()) {
+        return Err(String::from("say how many inputs with -n; only a pipe gets an endless stream").into());
+    }
+    let mut inputs = Inputs::new(plan).without_history();
+    let mut writer = Writer::new(io::stdout().lock(), &plan.domain, args.format.unwrap_or(Format::Csv));
+    let mut plotted = Vec::new();
+    for made in 0..plan.budget.unwrap_or(usize::MAX) {
+        let input = match inputs.draw() {
+            Ok(Some(input)) => input,
+            Ok(None) => {
+                writer.flush()?;
+                writeln!(io::stderr(), "note: no new input is left after {made}")?;
+                break;
+            }
+            Err(message) if made > 0 => return writer.flush().map_err(Stop::from).and(Err(message.into())),
+            Err(message) => return Err(message.into()),
+        };
+        writer.row(input)?;
+        if args.plot.is_some() && made < MOST_PLOTTED {
+            plotted.push(input.to_vec());
+        }
+    }
+    writer.flush()?;
+    if let Some(path) = &args.plot {
+        plots::write(
+            path,
+            &plots::inputs(&plan.domain, plotted.iter().map(|input| (&input[..], false)), false),
+        )?;
+    }
+    Ok(())
+}
+
+/// An endless stream would flood a terminal, and fill a disk.
+fn ends_with_its_reader() -> bool {
+    use std::os::fd::AsFd;
+    let file = io::stdout().as_fd().try_clone_to_owned().map(std::fs::File::from);
+    !io::stdout().is_terminal() && file.and_then(|file| file.metadata()).is_ok_and(|facts| !facts.is_file())
+}
+
+fn run_program(args: &Args, plan: Plan, command: &str) -> Result<ExitCode, Stop> {
+    static STOP: AtomicBool = AtomicBool::new(false);
+    if args.format == Some(Format::Csv) {
+        return Err(
+            String::from("--run reports as text, or with --format jsonl; each test is in the log").into()
+        );
+    }
+    // A second signal gets out of a generator that is slow to notice the first.
+    let on_signal = || {
+        if STOP.swap(true, Ordering::Relaxed) {
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            std::process::exit(INTERRUPTED.into());
+        }
+    };
+    ctrlc::set_handler(on_signal).map_err(|error| error.to_string())?;
+    let settings = run::Settings {
+        command: command.into(),
+        channel: args.input,
+        jobs: args.jobs,
+        timeout: args.timeout,
+        time: args.time,
+        probes: args.probes,
+        adapt: args.adapt || plan.recipe.method == Method::Auto,
+        log: args.log.clone(),
+        resume: !args.fresh,
+    };
+    let domain = plan.domain.clone();
+    let report = run::run(plan, &settings, &STOP)?;
+    let text = if args.format.is_some() { report.json(&domain) } else { report.text(&domain) };
+    // A closed pipe must not turn a failed check into a success.
+    if let Err(Stop::Refused(message)) = io::stdout().write_all(text.as_bytes()).map_err(Stop::from) {
+        return Err(message.into());
+    }
+    if let Some(path) = &args.plot {
+        plots::write(path, &plots::inputs(&domain, report.results(), true))?;
+    }
+    Ok(ExitCode::from(if report.interrupted {
+        INTERRUPTED
+    } else {
+        u8::from(args.check && report.found_a_failure())
+    }))
+}
+
+fn evaluate(args: &Args, dim: usize, recipes: &[Recipe]) -> Result<(), Stop> {
+    if dim > MOST_EVALUATED_DIMENSIONS {
+        return Err(format!("--evaluate takes at most {MOST_EVALUATED_DIMENSIONS} dimensions").into());
+    }
+    let (rate, suite) = (args.rate, args.count.unwrap_or((1.0 / args.rate).round() as usize));
+    let patterns =
+        if args.pattern.is_empty() { Pattern::value_variants().into() } else { args.pattern.clone() };
+    let experiment =
+        Experiment { dim, rate, patterns, runs: args.runs, regions: args.regions, suite, seed: args.seed };
+    let mut out = io::stdout().lock();
+    let width = recipes.iter().map(|recipe| recipe.to_string().len()).fold(6, usize::max);
+    match args.format {
+        Some(Format::Csv) => writeln!(out, "method,pattern,f,f_ratio,f_ratio_error,p,e,seconds")?,
+        Some(Format::Jsonl) => {}
+        None => {
+            let cost = args.test_cost;
+            writeln!(
+                out,
+                "Dimensions: {dim}. Failure rate: {rate}. Suite for P and E: {suite} tests. A test takes {cost:?}.\n"
+            )?;
+            writeln!(
+                out,
+                "{:width$}  pattern          F      F-ratio      P      E  first failure",
+                "method"
+            )?;
+        }
+    }
+    let mut results = Vec::new();
+    for recipe in recipes {
+        let all = experiment.measure(recipe);
+        for &Measures { pattern, f_ratio, f_error, p, e, making, .. } in &all {
+            let f = f_ratio / rate;
+            let seconds = making.as_secs_f64() + f * args.test_cost.as_secs_f64();
+            let line = match args.format {
+                Some(Format::Csv) => {
+                    format!("{recipe},{pattern},{f:.1},{f_ratio:.4},{f_error:.4},{p:.4},{e:.4},{seconds:.6}")
+                }
+                Some(Format::Jsonl) => serde_json::json!({
+                    "method": recipe.to_string(), "pattern": pattern.to_string(), "f": f, "f_ratio": f_ratio,
+                    "f_ratio_error": f_error, "p": p, "e": e, "seconds": seconds,
+                })
+                .to_string(),
+                None => format!(
+                    "{recipe:width$}  {pattern:7} {f:10.1}  {f_ratio:4.2} ± {f_error:4.2}  {p:5.2}  {e:5.2}  {seconds:11.6} s"
+                ),
+            };
+            writeln!(out, "{line}")?;
+        }
+        results.push((*recipe, all));
+    }
+    Ok(args.plot.iter().try_for_each(|path| plots::write(path, &plots::evaluation(&experiment, &results)))?)
+}
