@@ -1,0 +1,373 @@
+//! Which types only the module's own calls may make, and which functions make and destroy them.
+
+use casewright_model::Role;
+use rustc_hash::FxHashMap;
+
+use crate::flow::{Flow, Reach, Slot, Uses};
+use crate::linked::Linked;
+use crate::names::{self, Words};
+use crate::syntax::{CType, Record};
+
+/// A self-linked struct with more members is a context that happens to be on a list, not a node.
+const LARGEST_NODE: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holding {
+    /// The module allocates it, and the caller keeps a pointer.
+    Handle,
+    /// The caller has the struct itself.
+    Owned,
+    /// The caller keeps a pointer that starts as null and that the module changes, such as a tree's root.
+    Cell,
+}
+
+pub struct Plan<'a> {
+    /// The record's key; for a cell of `void *`, the parameter's name.
+    key: &'a str,
+    /// Where one struct serves several families of functions, the start of this family's names.
+    family: String,
+    pub name: String,
+    pub holding: Holding,
+    /// The type of the test's variable.
+    pub ty: CType<'a>,
+    /// Routines, each with the parameter that it makes; none if it is the result.
+    pub makers: Vec<(usize, Option<usize>)>,
+    pub destroyers: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub plan: usize,
+    pub role: Role,
+    pub by_address: bool,
+}
+
+/// A parameter that may stand for an object.
+#[derive(Clone, Copy)]
+struct Port<'a> {
+    routine: usize,
+    index: usize,
+    key: &'a str,
+    ty: CType<'a>,
+    slot: Slot,
+    /// It points to a pointer to the record.
+    indirect: bool,
+}
+
+pub struct Objects<'o, 'a> {
+    linked: &'o Linked<'a>,
+    flow: &'o Flow<'a>,
+    reaches: &'o FxHashMap<usize, Reach>,
+    /// The functions that the user says set things up.
+    set_up: &'o [usize],
+    pub plans: Vec<Plan<'a>>,
+}
+
+impl<'o, 'a> Objects<'o, 'a> {
+    /// A test may call the `callable` routines; `hidden` ones make only what nothing else does.
+    pub fn find(
+        linked: &'o Linked<'a>,
+        flow: &'o Flow<'a>,
+        reaches: &'o FxHashMap<usize, Reach>,
+        set_up: &'o [usize],
+        groups: [&[usize]; 2],
+    ) -> Self {
+        let mut this = Self { linked, flow, reaches, set_up, plans: Vec::new() };
+        let mut routines = Vec::new();
+        for group in groups.into_iter().filter(|group| !group.is_empty()) {
+            routines.extend(group);
+            let ports: Vec<Port> = routines.iter().flat_map(|&routine| this.ports(routine)).collect();
+            let mut keys: Vec<&str> = ports.iter().map(|port| port.key).collect();
+            keys.sort_unstable();
+            keys.dedup();
+            keys.retain(|key| this.plans.iter().all(|plan| plan.key != *key));
+            let constructors: Vec<_> =
+                routines.iter().filter_map(|&id| Some((id, this.constructed(id)?))).collect();
+            for key in keys {
+                let ports: Vec<Port> = ports.iter().copied().filter(|port| port.key == key).collect();
+                let own: Vec<usize> =
+                    constructors.iter().filter(|(_, made)| *made == key).map(|&(id, _)| id).collect();
+                if let Some(plan) = this.plan(key, &ports, &own) {
+                    let families = this.families(plan);
+                    this.plans.extend(families);
+                }
+            }
+        }
+        this
+    }
+
+    pub fn is_resource(&self, key: &str) -> bool {
+        self.plans.iter().any(|plan| plan.key == key && plan.holding != Holding::Cell)
+    }
+
+    pub fn returned_by(&self, routine: usize) -> Option<usize> {
+        self.plans.iter().position(|plan| plan.makers.contains(&(routine, None)))
+    }
+
+    pub fn binding(&self, routine: usize, index: usize) -> Option<Binding> {
+        let port = self.ports(routine).into_iter().find(|port| port.index == index)?;
+        let name = self.words(routine).joined();
+        let likeness = |plan: &Plan| {
+            plan.family.bytes().zip(name.bytes()).take_while(|(one, other)| one == other).count()
+        };
+        let fitting = self.plans.iter().enumerate().filter(|(_, plan)| plan.key == port.key);
+        let (plan, found) = fitting.rev().max_by_key(|(_, plan)| likeness(plan))?;
+        let role = if found.makers.contains(&(routine, Some(index))) {
+            Role::Makes
+        } else if found.destroyers.contains(&(routine, index)) {
+            Role::Destroys
+        } else {
+            Role::Uses
+        };
+        let fits = match found.holding {
+            Holding::Handle => {
+                !port.indirect
+                    || role != Role::Uses
+                    || !self.uses(&port).intersects(Uses::WRITTEN | Uses::INDEXED)
+            }
+            Holding::Owned => {
+                !port.indirect && !self.uses(&port).contains(Uses::RELEASED) && !self.is_array(&port)
+            }
+            Holding::Cell => port.indirect,
+        };
+        fits.then_some(Binding { plan, role, by_address: port.indirect || found.holding == Holding::Owned })
+    }
+
+    fn words(&self, routine: usize) -> Words {
+        Words::of(self.linked.routines[routine].name())
+    }
+
+    fn uses(&self, port: &Port) -> Uses {
+        self.flow.uses(Some(port.slot))
+    }
+
+    fn is_array(&self, port: &Port) -> bool {
+        let next = Words::of(self.linked.parameter_name(port.routine, port.index + 1));
+        self.uses(port).contains(Uses::INDEXED) && next.is_count()
+    }
+
+    /// The key of the record that a pointer is declared to point to or, for `void *`, is cast to.
+    fn key_of(&self, ty: CType<'a>, slot: Option<Slot>) -> Option<&'a str> {
+        let record =
+            if ty.is_void_pointer() { self.flow.casts(slot?).first()?.record() } else { ty.pointed_record() };
+        record.filter(|_| !ty.is_stream() && !ty.is_va_list()).map(|record| record.key.as_str())
+    }
+
+    fn ports(&self, routine: usize) -> Vec<Port<'a>> {
+        let port = |(index, ty): (usize, CType<'a>)| {
+            let slot = self.flow.local(routine, index);
+            let inner = ty.pointee().filter(|to| to.pointee().is_some());
+            let key = match inner {
+                Some(inner) => self.key_of(inner, self.flow.pointee(Some(slot))).or_else(|| {
+                    inner.is_void_pointer().then(|| self.linked.parameter_name(routine, index))
+                })?,
+                None => self.key_of(ty, Some(slot))?,
+            };
+            Some(Port { routine, index, key, ty, slot, indirect: inner.is_some() })
+        };
+        self.linked.parameter_types(routine).enumerate().filter_map(port).collect()
+    }
+
+    /// The key of the record that this function returns a new one of.
+    fn constructed(&self, routine: usize) -> Option<&'a str> {
+        let (result, words) = (self.linked.result(routine), self.words(routine));
+        let key = if result.is_void_pointer() {
+            self.flow.facts[routine].returns_record.filter(|_| words.has(names::CONSTRUCTS))?
+        } else {
+            self.key_of(result, None)?
+        };
+        let ports = self.ports(routine);
+        let named = words.has(names::CONSTRUCTS) || self.set_up.contains(&routine);
+        let is_new = if self.flow.graph.is_fresh(self.flow.result(routine)) {
+            // What is allocated while another object changes may belong to that object.
+            let has_owner = ports.iter().any(|port| self.uses(port).contains(Uses::WRITTEN));
+            named || words.has(names::COPIES) || !has_owner
+        } else {
+            named && ports.iter().all(|port| port.key != key) && !result.pointee()?.is_const()
+        };
+        is_new.then_some(key)
+    }
+
+    fn plan(&self, key: &'a str, ports: &[Port<'a>], constructors: &[usize]) -> Option<Plan<'a>> {
+        let record = self.linked.records(key).next();
+        let is_node = record.is_some_and(|(file, record)| {
+            let links =
+                record.members.iter().filter_map(|member| file.ty(member.ty).innermost().pointed_record());
+            self.linked.visible_record(key).is_some()
+                && record.members.len() <= LARGEST_NODE
+                && links.into_iter().any(|other| other.key == key)
+        });
+        let receivers = ports.iter().filter(|port| port.indirect && self.receives_new(port));
+        let (cells, fillers): (Vec<&Port>, Vec<&Port>) = receivers.partition(|port| {
+            self.uses(port).contains(Uses::READ)
+                && (is_node || !self.words(port.routine).has(names::CONSTRUCTS))
+        });
+        let mut makers: Vec<_> = constructors.iter().map(|&routine| (routine, None)).collect();
+        makers.extend(fillers.iter().map(|port| (port.routine, Some(port.index))));
+        let initialisers = record.map(|(_, record)| self.initialisers(record, ports)).unwrap_or_default();
+        let is_bare = |&(routine, _): &(usize, _)| !self.fills(routine, record.map(|(_, record)| record));
+        let is_handle =
+            !makers.is_empty() && !is_node && (initialisers.is_empty() || !makers.iter().all(is_bare));
+        let (holding, ty, makers) = if is_handle {
+            let ty = constructors.first().map(|&routine| self.linked.result(routine));
+            (Holding::Handle, ty.or_else(|| fillers[0].ty.pointee())?, makers)
+        } else if let Some(cell) = cells.first() {
+            (Holding::Cell, cell.ty.pointee()?, Vec::new())
+        } else if !is_node && (!initialisers.is_empty() || self.owns_memory(record?.1, ports)) {
+            (Holding::Owned, self.linked.visible_record(key)?, initialisers)
+        } else {
+            return None;
+        };
+        let is_maker = |port: &&Port| makers.contains(&(port.routine, Some(port.index)));
+        let users: Vec<Port> = ports.iter().filter(|port| !is_maker(port)).copied().collect();
+        let name = users
+            .iter()
+            .map(|port| self.linked.parameter_name(port.routine, port.index))
+            .find(|name| !name.is_empty());
+        let name = name.or(users.first().map(|_| "object"))?.to_owned();
+        let destroyers = self.destroyers(holding, &users);
+        Some(Plan { key, family: String::new(), name, holding, ty, makers, destroyers })
+    }
+
+    fn receives_new(&self, port: &Port) -> bool {
+        let by_name = self.words(port.routine).has(names::CONSTRUCTS)
+            && port.ty.pointee().is_some_and(|to| !to.is_void_pointer());
+        self.uses(port).contains(Uses::RECEIVES_NEW) || (by_name && self.uses(port).contains(Uses::WRITTEN))
+    }
+
+    /// Whether a constructor gives its block any content.
+    fn fills(&self, routine: usize, record: Option<&Record>) -> bool {
+        let reach = &self.reaches[&routine];
+        record.is_some_and(|record| self.flow.members(record).any(|member| reach.writes(member)))
+            || reach
+                .routines
+                .ones()
+                .any(|callee| Words::of(self.linked.routines[callee].name()).has("calloc memset"))
+    }
+
+    /// The functions that bring a caller's struct to life: by the surest sign that any of them shows.
+    fn initialisers(&self, record: &Record, ports: &[Port<'a>]) -> Vec<(usize, Option<usize>)> {
+        let is_target = |port: &Port| {
+            !port.indirect && port.ty.pointed_record().is_some() && self.uses(port).contains(Uses::WRITTEN)
+        };
+        let is_first = |port: &&Port| {
+            self.ports(port.routine).iter().find(|port| is_target(port)).map(|first| first.index)
+                == Some(port.index)
+        };
+        let targets: Vec<&Port> = ports.iter().filter(is_first).filter(|port| !self.is_array(port)).collect();
+        let allocates = |routine| {
+            self.flow.members(record).any(|member| self.reaches[&routine].allocates.contains(member.index()))
+        };
+        let needs_nothing = |routine| {
+            let reach: &Reach = &self.reaches[&routine];
+            self.flow.members(record).all(|member| !reach.reads(member) || reach.writes(member))
+        };
+        let signs: [&dyn Fn(usize, Words) -> bool; 4] = [
+            &|routine, _| self.set_up.contains(&routine),
+            &|_, words| words.has(names::INITIALISES),
+            &|routine, words| {
+                words.has(names::STARTS) && needs_nothing(routine) && !self.reads_first(routine, record)
+            },
+            &|routine, _| allocates(routine) && needs_nothing(routine) && !self.reads_first(routine, record),
+        ];
+        let showing = |sign: &&dyn Fn(usize, Words) -> bool| {
+            let found: Vec<&Port> =
+                targets.iter().copied().filter(|port| sign(port.routine, self.words(port.routine))).collect();
+            Some(found).filter(|found| !found.is_empty())
+        };
+        let Some(mut found) = signs.iter().find_map(showing) else { return Vec::new() };
+        let copies = |port: &&&Port| {
+            self.words(port.routine).has(names::COPIES)
+                && allocates(port.routine)
+                && ports.iter().filter(|other| other.routine == port.routine).count() == 2
+        };
+        found.extend(targets.iter().filter(copies));
+        found.into_iter().map(|port| (port.routine, Some(port.index))).collect()
+    }
+
+    /// Whether the function itself reads a member before it has written it.
+    fn reads_first(&self, routine: usize, record: &Record) -> bool {
+        let members: Vec<Slot> = self.flow.members(record).collect();
+        self.flow.facts[routine].reads_first.iter().any(|slot| members.contains(slot))
+    }
+
+    /// A struct that starts as zeros, and whose functions allocate and free what its members point to.
+    fn owns_memory(&self, record: &Record, ports: &[Port]) -> bool {
+        self.flow.members(record).any(|member| {
+            self.flow.uses(Some(member)).contains(Uses::FREED)
+                && ports.iter().any(|port| {
+                    !port.indirect && self.reaches[&port.routine].allocates.contains(member.index())
+                })
+        })
+    }
+
+    fn destroyers(&self, holding: Holding, users: &[Port<'a>]) -> Vec<(usize, usize)> {
+        let takes_nothing_else = |port: &Port| {
+            let mut others = self.linked.parameter_types(port.routine).enumerate();
+            others.all(|(index, ty)| index == port.index || ty.is_function_pointer())
+        };
+        let frees = |port: &Port| {
+            let mut callees = self.reaches[&port.routine].routines.ones();
+            callees.any(|callee| Words::of(self.linked.routines[callee].name()).has("free"))
+        };
+        let releases = |port: &Port| {
+            let handle = if port.indirect { self.flow.pointee(Some(port.slot)) } else { Some(port.slot) };
+            holding == Holding::Handle && self.flow.uses(handle).contains(Uses::RELEASED)
+        };
+        let is_named = |port: &Port, list| {
+            self.words(port.routine).has(list)
+                && takes_nothing_else(port)
+                && (holding != Holding::Cell || port.indirect)
+                && (holding != Holding::Owned || !self.uses(port).contains(Uses::RELEASED))
+        };
+        let signs: [&dyn Fn(&Port) -> bool; 4] = [
+            &releases,
+            &|port| is_named(port, names::DESTROYS) && frees(port),
+            &|port| is_named(port, "clear reset") && frees(port) && holding != Holding::Handle,
+            &|port| is_named(port, "destroy free close deinit uninit fini release"),
+        ];
+        let showing = |sign: &&dyn Fn(&Port) -> bool| {
+            let found: Vec<_> =
+                users.iter().filter(|port| sign(port)).map(|port| (port.routine, port.index)).collect();
+            Some(found).filter(|found| !found.is_empty())
+        };
+        signs.iter().find_map(showing).unwrap_or_default()
+    }
+
+    /// `pack_init` with `pack_end` and `unpack_init` with `unpack_end` must not share their objects.
+    fn families(&self, plan: Plan<'a>) -> Vec<Plan<'a>> {
+        let prefix = |routine: usize, list| self.words(routine).before(list);
+        let mut families: Vec<String> =
+            plan.destroyers.iter().map(|&(routine, _)| prefix(routine, names::DESTROYS)).collect();
+        families.sort_unstable();
+        families.dedup();
+        families.retain(|family| {
+            plan.makers.iter().any(|&(routine, _)| prefix(routine, names::CONSTRUCTS) == *family)
+        });
+        if families.len() < 2 {
+            return vec![plan];
+        }
+        let family_of = |routine: usize| {
+            let name = self.words(routine).joined();
+            families.iter().filter(|family| name.starts_with(*family)).max_by_key(|family| family.len())
+        };
+        let family = |family: &String| Plan {
+            family: family.clone(),
+            name: plan.name.clone(),
+            makers: plan
+                .makers
+                .iter()
+                .copied()
+                .filter(|&(routine, _)| family_of(routine) == Some(family))
+                .collect(),
+            destroyers: plan
+                .destroyers
+                .iter()
+                .copied()
+                .filter(|&(routine, _)| family_of(routine) == Some(family))
+                .collect(),
+            ..plan
+        };
+        families.iter().map(family).collect()
+    }
+}

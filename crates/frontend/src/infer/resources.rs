@@ -1,0 +1,115 @@
+//! The unit's resources: their variables, their public members, and how making one can fail.
+
+use casewright_model::{Form, Resource, ResourceId, ShapeId, Success};
+
+use super::Builder;
+use super::objects::Holding;
+use super::shapes::{Scope, Wanted};
+use super::ties::Tie;
+use crate::flow::{Uses, Written};
+use crate::linked::Linked;
+use crate::syntax::{Node, Op};
+
+/// How many functions deep `return helper(...)` is followed.
+const RETURN_DEPTH: usize = 4;
+
+impl<'a> Builder<'_, 'a> {
+    /// Its makers and destroyers are filled in when all the functions have their numbers.
+    pub fn resource(&mut self, plan: usize) -> ResourceId {
+        if let Some(at) = self.resource_plans.iter().position(|&known| known == plan) {
+            return ResourceId::new(at);
+        }
+        let objects = self.objects;
+        let ty = self.types.convert(objects.plans[plan].ty);
+        let public = self.public_members(plan);
+        let name = objects.plans[plan].name.clone();
+        self.resource_plans.push(plan);
+        self.unit.resources.push(Resource { name, ty, makers: Vec::new(), destroyers: Vec::new(), public });
+        ResourceId::new(self.resource_plans.len() - 1)
+    }
+
+    /// Callers set what the module never does, the buffers that it only consumes, and the settings
+    /// to which it only gives a default.
+    fn public_members(&mut self, plan: usize) -> Option<ShapeId> {
+        let (plan, flow, everything) = (&self.objects.plans[plan], self.flow, self.everything);
+        let record = plan.ty.record().filter(|record| plan.holding == Holding::Owned && !record.is_union)?;
+        let making = flow.reach(plan.makers.iter().map(|&(routine, _)| routine));
+        let mut wants = self.member_wants(plan.ty.file, record);
+        let only_has_default = |slot| {
+            flow.facts.iter().enumerate().all(|(routine, facts)| {
+                let is_default = |written| {
+                    matches!(written, Written::Zero | Written::Constant) && making.routines.contains(routine)
+                };
+                facts.writes.iter().all(|&(target, written)| target != slot || is_default(written))
+            })
+        };
+        let is_public = |wanted: &Wanted<'a>| {
+            let Some(slot) = wanted.slot.filter(|&slot| everything.reads(slot)) else { return false };
+            let is_owned =
+                everything.allocates.contains(slot.index()) || flow.uses(Some(slot)).contains(Uses::FREED);
+            match wanted.tie {
+                Tie::Measured(_) | Tie::Ended => {
+                    wanted.ty.pointee().is_some() && !making.sets.contains(slot.index()) && !is_owned
+                }
+                Tie::None if wanted.ty.numeric().is_some() => only_has_default(slot),
+                Tie::None => !everything.sets.contains(slot.index()) && !is_owned,
+                _ => false,
+            }
+        };
+        let chosen: Vec<bool> = wants.iter().map(is_public).collect();
+        if !chosen.contains(&true) {
+            return None;
+        }
+        for wanted in &mut wants {
+            wanted.doubtful =
+                wanted.tie == Tie::None && wanted.slot.is_some_and(|slot| everything.writes(slot));
+        }
+        let mut scope = Scope::new(everything);
+        let members = self.members(&mut scope, wants, chosen);
+        self.public_stubs.extend(scope.callback_stubs);
+        let ty = self.types.convert(plan.ty);
+        Some(self.add_shape(ty, Form::Record { members, overlay: true }, false))
+    }
+}
+
+/// The last `return` is taken for the way that succeeds, and the earlier ones for failures.
+pub fn success(linked: &Linked, routine: usize) -> Success {
+    let result = linked.result(routine);
+    if result.pointee().is_some() || result.is_bool() {
+        return Success::NotZero;
+    }
+    let mut constants = Vec::new();
+    let last = returned(linked, routine, RETURN_DEPTH, &mut constants);
+    match last {
+        _ if !result.is_integer() => Success::Always,
+        Some(0) => Success::Zero,
+        Some(_) | None
+            if constants.contains(&0) && constants.iter().all(|&value| value == 0 || Some(value) == last) =>
+        {
+            Success::NotZero
+        }
+        None if constants.iter().any(|&value| value != 0) => Success::Zero,
+        _ => Success::Always,
+    }
+}
+
+/// Collects the constants that a function returns, and gives the one in its last `return`.
+fn returned(linked: &Linked, id: usize, depth: usize, constants: &mut Vec<i64>) -> Option<i64> {
+    let routine = &linked.routines[id];
+    let mut results: Vec<&Node> = Vec::new();
+    for statement in &routine.body()?.statements {
+        statement.each(&mut |node| results.extend(node.children.first().filter(|_| node.op == Op::Return)));
+    }
+    let mut last = None;
+    for result in results.into_iter().map(Node::without_casts) {
+        last = match result.callee().filter(|_| depth > 0) {
+            Some(index) => returned(linked, linked.routine_ids[routine.file][index], depth - 1, constants),
+            None => result.constant(),
+        };
+        constants.extend(last);
+        if result.op == Op::Conditional {
+            constants.extend(result.children[1..].iter().filter_map(Node::constant));
+        }
+    }
+    last
+}

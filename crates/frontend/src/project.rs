@@ -1,0 +1,144 @@
+//! A project's files, from its `compile_commands.json`, and which of them one file needs.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use casewright_files::read_text;
+use casewright_model::SourceFile;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+use crate::flags;
+use crate::linked::Linked;
+use crate::names::{self, Words};
+use crate::syntax::{Declaration, Node, Op, Parsed};
+
+/// Programs that stand before the compiler on a command line.
+const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc"];
+
+#[derive(Deserialize)]
+struct Entry {
+    directory: PathBuf,
+    file: PathBuf,
+    arguments: Option<Vec<String>>,
+    command: Option<String>,
+}
+
+/// The C files of a compilation database, or of the one in a folder. A file that is built several
+/// times counts once, with its first flags.
+pub fn compile_commands(path: &Path) -> Result<Vec<SourceFile>> {
+    let path = if path.is_dir() { path.join("compile_commands.json") } else { path.to_owned() };
+    let entries: Vec<Entry> = serde_json::from_str(&read_text(&path)?).map_err(|error| {
+        anyhow!("{}:{}: this is not a compilation database: {error}", path.display(), error.line())
+    })?;
+    let (mut files, mut seen) = (Vec::new(), FxHashSet::default());
+    for entry in
+        entries.into_iter().filter(|entry| entry.file.extension().is_some_and(|extension| extension == "c"))
+    {
+        let about = || format!("{}: the entry for {}", path.display(), entry.file.display());
+        let words = entry.arguments.or_else(|| shlex::split(entry.command.as_ref()?));
+        let words = words.with_context(|| format!("{} has no usable `arguments` or `command`", about()))?;
+        let is_launcher = |word: &&String| LAUNCHERS.iter().any(|launcher| word.ends_with(launcher));
+        let words = &words[words.iter().take_while(is_launcher).count()..];
+        let (compiler, words) =
+            words.split_first().with_context(|| format!("{} has an empty command", about()))?;
+        let folder = std::path::absolute(&path)?.with_file_name("").join(&entry.directory);
+        let file = flags::with_compiler(&entry.file, compiler, words, &folder).with_context(about)?;
+        if seen.insert(file.path.clone()) {
+            files.push(file);
+        }
+    }
+    ensure!(!files.is_empty(), "{} lists no C file", path.display());
+    Ok(files)
+}
+
+/// The other files to link with this one: those that define what it uses, as a linker would pick
+/// them from a library, and those that make and destroy the handles which it takes.
+pub fn needed_files(all: &[&Parsed], under_test: usize) -> Vec<usize> {
+    let mut definers: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+    for (index, file) in all.iter().enumerate() {
+        exports(file).for_each(|symbol| definers.entry(symbol).or_default().push(index));
+    }
+    let mut defined: FxHashSet<&str> = exports(all[under_test]).collect();
+    let mut pending = imports(all[under_test]);
+    pending.extend(life_cycle(all[under_test]));
+    let (mut chosen, mut next) = (Vec::new(), 0);
+    while let Some(&symbol) = pending.get(next) {
+        next += 1;
+        let Some(candidates) = definers.get(symbol).filter(|_| !defined.contains(symbol)) else { continue };
+        // A second definition would not link; another program's `main` is one.
+        let fits =
+            |&&index: &&usize| exports(all[index]).all(|other| other != "main" && !defined.contains(other));
+        let nearness = |&&index: &&usize| {
+            let (one, other) = (&all[index].source.path, &all[under_test].source.path);
+            one.components().zip(other.components()).take_while(|(one, other)| one == other).count()
+        };
+        if let Some(&index) = candidates.iter().filter(fits).rev().max_by_key(nearness) {
+            chosen.push(index);
+            defined.extend(exports(all[index]));
+            pending.extend(imports(all[index]));
+        }
+    }
+    chosen.sort_unstable();
+    chosen
+}
+
+fn exports(file: &Parsed) -> impl Iterator<Item = &str> {
+    let functions = file
+        .functions
+        .iter()
+        .filter(|function| function.external && function.defined && !function.inline_only);
+    let variables = file.variables.iter().filter(|variable| variable.external && variable.defined);
+    functions
+        .map(|function| function.symbol.as_str())
+        .chain(variables.map(|variable| variable.symbol.as_str()))
+}
+
+fn imports(file: &Parsed) -> Vec<&str> {
+    let linked = Linked::new(&[file], &[]);
+    let live = || linked.live.ones().map(|id| linked.routines[id].declaration);
+    let mut symbols: Vec<&str> =
+        live().filter(|function| function.external).map(|function| function.symbol.as_str()).collect();
+    let bodies = live().filter_map(|function| function.body.as_ref()).flat_map(|body| &body.statements);
+    for code in bodies.chain(file.variables.iter().filter_map(|variable| variable.initialiser.as_ref())) {
+        code.each(&mut |node: &Node| {
+            if let Op::Variable(index) = node.op {
+                symbols.extend(
+                    Some(&file.variables[index])
+                        .filter(|variable| !variable.defined)
+                        .map(|variable| variable.symbol.as_str()),
+                );
+            }
+        });
+    }
+    symbols
+}
+
+/// The constructors and destructors that the file declares for the handles which it takes or
+/// returns, where it defines none itself.
+fn life_cycle(file: &Parsed) -> Vec<&str> {
+    let key = |ty| file.ty(ty).pointed_record().map(|record| record.key.as_str());
+    let result = |function: &Declaration| key(file.ty(function.ty).signature()?.result);
+    let made = |function: &Declaration| {
+        result(function).filter(|_| Words::of(&function.name).has(names::CONSTRUCTS))
+    };
+    let destroyed = |function: &Declaration| match &function.parameters[..] {
+        [only] if Words::of(&function.name).has(names::DESTROYS) => key(only.ty),
+        _ => None,
+    };
+    let own = || file.functions.iter().filter(|function| function.external && function.defined);
+    let taken: FxHashSet<&str> = own()
+        .flat_map(|function| function.parameters.iter().filter_map(|parameter| key(parameter.ty)))
+        .chain(own().filter_map(made))
+        .collect();
+    let handles: FxHashSet<&str> =
+        file.functions.iter().filter_map(made).filter(|key| taken.contains(key)).collect();
+    let is_needed = |function: &&Declaration| {
+        let makes = made(function)
+            .is_some_and(|key| handles.contains(key) && own().all(|other| made(other) != Some(key)));
+        !function.defined
+            && !function.in_system_header
+            && (makes || destroyed(function).is_some_and(|key| handles.contains(key)))
+    };
+    file.functions.iter().filter(is_needed).map(|function| function.symbol.as_str()).collect()
+}
