@@ -42,6 +42,7 @@ pub mod cursor {
 }
 
 pub mod ty {
+    pub const UNEXPOSED: i32 = 1;
     pub const VOID: i32 = 2;
     pub const BOOL: i32 = 3;
     pub const PLAIN_UNSIGNED_CHAR: i32 = 4;

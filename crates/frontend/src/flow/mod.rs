@@ -46,6 +46,8 @@ pub enum Written {
 pub struct Flow<'a> {
     pub graph: Graph,
     pub facts: Vec<Facts<'a>>,
+    /// What the whole program does.
+    pub everything: Reach,
     /// A static's initialiser holds the address of a device.
     pub has_static_registers: bool,
     /// The statics whose addresses the initialisers of others hold.
@@ -86,6 +88,7 @@ impl<'a> Flow<'a> {
         let mut this = Self {
             graph,
             facts: linked.routines.iter().map(|_| Facts::default()).collect(),
+            everything: Reach::default(),
             has_static_registers: false,
             in_initialisers: FxHashSet::default(),
             measures: FxHashMap::default(),
@@ -102,6 +105,7 @@ impl<'a> Flow<'a> {
         calls::resolve(linked, &mut this, &loose_ends.indirect_calls);
         this.graph.solve();
         this.settle_facts(&loose_ends.stores);
+        this.everything = this.reach(0..linked.routines.len());
         this
     }
 
@@ -169,6 +173,11 @@ impl<'a> Flow<'a> {
 
     pub fn is_in_initialiser(&self, of_static: Slot) -> bool {
         self.in_initialisers.contains(&of_static)
+    }
+
+    /// Whether the code stores this pointer in a member or a static, for later calls to use.
+    pub fn is_kept(&self, pointer: Slot) -> bool {
+        self.graph.onward(pointer, Link::keeps_buffer).iter().skip(1).any(|&slot| self.graph.is_shared(slot))
     }
 
     pub fn is_address_taken(&self, routine: usize) -> bool {

@@ -17,7 +17,8 @@ enum Null {
 
 struct Question<'q, 'a> {
     flow: &'q Flow<'a>,
-    /// The routines that may see the value through a member or a static.
+    subject: Slot,
+    /// If the subject is a member or a static, only what these routines do with it counts.
     reach: &'q Reach,
     answers: FxHashMap<Slot, Null>,
 }
@@ -25,7 +26,8 @@ struct Question<'q, 'a> {
 impl Flow<'_> {
     /// Whether the code tests this pointer for null before it relies on it.
     pub fn tolerates_null(&self, pointer: Slot, reach: &Reach) -> bool {
-        Question { flow: self, reach, answers: FxHashMap::default() }.answer(pointer) == Null::Tested
+        Question { flow: self, subject: pointer, reach, answers: FxHashMap::default() }.answer(pointer)
+            == Null::Tested
     }
 }
 
@@ -46,8 +48,12 @@ impl Question<'_, '_> {
     fn follow(&mut self, slot: Slot) -> Null {
         let (graph, reach) = (&self.flow.graph, self.reach);
         let shared = graph.is_shared(slot);
-        let counts =
-            |routine: u32| !shared || routine == u32::MAX || reach.routines.contains(routine as usize);
+        let counts = |routine: u32| {
+            !shared
+                || slot != self.subject
+                || routine == u32::MAX
+                || reach.routines.contains(routine as usize)
+        };
         let events =
             graph.events(slot).iter().filter(|(routine, _)| counts(*routine)).map(|&(_, event)| event);
         if events.clone().any(|event| matches!(event, Event::NullTest)) {

@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 
 use super::{Facts, Flow, Slot, Written};
 
-#[derive(Clone)]
+#[derive(Default)]
 pub struct Reach {
     pub routines: FixedBitSet,
     /// These four are sets of members and statics.

@@ -67,7 +67,7 @@ pub fn unit<'a>(linked: &Linked<'a>, flow: &Flow<'a>, options: &Options) -> Resu
         options,
         objects: &objects,
         reaches: &reaches,
-        everything: &flow.reach(0..linked.routines.len()),
+        everything: &flow.everything,
         unit: outline(linked, options, &entries),
         origins: Origins::default(),
         types: types::Types::default(),
@@ -169,6 +169,12 @@ impl<'r, 'a> Relations<'r, 'a> {
             || plan.destroyers.iter().any(|destroyer| destroyer.0 == routine)
     }
 
+    /// Whether the routine needs a living object of this plan.
+    fn takes(&self, routine: usize, plan: usize) -> bool {
+        let made = self.objects.plans[plan].makers.iter().filter(|maker| maker.0 == routine).count();
+        self.plans[&routine].iter().filter(|&&other| other == plan).count() > made
+    }
+
     fn shared_plans(&self, one: usize, other: usize) -> impl Iterator<Item = usize> {
         self.plans[&one].iter().copied().filter(move |plan| self.plans[&other].contains(plan))
     }
@@ -180,14 +186,12 @@ impl<'r, 'a> Relations<'r, 'a> {
             second.reads.contains(slot)
                 && (first.writes.contains(slot) || first.reads.contains(slot) && changes_members())
         });
-        let through_object = self.shared_plans(earlier, later).any(|plan| {
-            let plan = &self.objects.plans[plan];
-            let destroys = plan.destroyers.iter().any(|destroyer| destroyer.0 == earlier);
-            !destroys
-                && (plan.makers.iter().any(|maker| maker.0 == earlier)
-                    || plan.holding == objects::Holding::Cell
-                    || changes_members())
-        });
+        let through_object =
+            self.shared_plans(earlier, later).filter(|&plan| self.takes(later, plan)).any(|plan| {
+                let plan = &self.objects.plans[plan];
+                let destroys = plan.destroyers.iter().any(|destroyer| destroyer.0 == earlier);
+                !destroys && (plan.makers.iter().any(|maker| maker.0 == earlier) || changes_members())
+            });
         through_object || through_static
     }
 

@@ -220,6 +220,14 @@ impl<'o, 'a> Objects<'o, 'a> {
         };
         let is_maker = |port: &&Port| makers.contains(&(port.routine, Some(port.index)));
         let users: Vec<Port> = ports.iter().filter(|port| !is_maker(port)).copied().collect();
+        let only_gives_defaults =
+            |&(routine, _): &(usize, _)| self.linked.parameter_types(routine).count() == 1;
+        let only_looks = |port: &Port| port.ty.pointee().is_some_and(CType::is_const);
+        if holding == Holding::Owned && makers.iter().all(only_gives_defaults) && users.iter().all(only_looks)
+        {
+            // Options, which callers go on to fill themselves.
+            return None;
+        }
         let name = users
             .iter()
             .map(|port| self.linked.parameter_name(port.routine, port.index))

@@ -49,9 +49,19 @@ impl<'a> Builder<'_, 'a> {
                 everything.allocates.contains(slot.index()) || flow.uses(Some(slot)).contains(Uses::FREED);
             match wanted.tie {
                 Tie::Measured(_) | Tie::Ended => {
-                    wanted.ty.pointee().is_some() && !making.sets.contains(slot.index()) && !is_owned
+                    let is_input = flow.facts.iter().any(|facts| facts.reads_first.contains(&slot));
+                    wanted.ty.pointee().is_some()
+                        && is_input
+                        && !making.sets.contains(slot.index())
+                        && !is_owned
                 }
                 Tie::None if wanted.ty.numeric().is_some() => only_has_default(slot),
+                Tie::None
+                    if wanted.ty.is_void_pointer()
+                        && !flow.uses(Some(slot)).intersects(Uses::READ | Uses::WRITTEN) =>
+                {
+                    false
+                }
                 Tie::None => !everything.sets.contains(slot.index()) && !is_owned,
                 _ => false,
             }

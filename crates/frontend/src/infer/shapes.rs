@@ -57,6 +57,10 @@ pub struct Wanted<'a> {
     /// Some sibling is an allocator, so a callback that frees must really free.
     pub beside_allocator: bool,
     pub may_alias: Option<usize>,
+    /// A sibling may point into its buffer.
+    pub is_aliased: bool,
+    /// The module keeps the pointer, so later calls read what is behind it.
+    pub is_kept: bool,
     /// How many pointers to records lead here.
     pub depth: u8,
 }
@@ -75,6 +79,8 @@ impl<'a> Wanted<'a> {
             doubtful: false,
             beside_allocator: false,
             may_alias: None,
+            is_aliased: false,
+            is_kept: false,
             depth: 0,
         }
     }
@@ -119,13 +125,22 @@ impl<'a> Builder<'_, 'a> {
             range: hints.and_then(|hints| hints.range.get(sibling.name)).copied(),
             nullable: hints.and_then(|hints| hints.null.get(sibling.name)).copied(),
             is_member: !are_parameters,
+            is_kept: are_parameters
+                && sibling.ty.pointed_record().is_some()
+                && self.flow.is_kept(sibling.slot),
             beside_allocator,
             may_alias: (0..at).find(|&other| {
                 are_parameters && ties[at] == Tie::None && self.may_alias(&siblings[other], sibling)
             }),
             ..Wanted::new(sibling.name, sibling.ty, Some(sibling.slot))
         };
-        siblings.iter().enumerate().map(want).collect()
+        let mut wants: Vec<Wanted> = siblings.iter().enumerate().map(want).collect();
+        for at in 0..wants.len() {
+            if let Some(other) = wants[at].may_alias {
+                wants[other].is_aliased = true;
+            }
+        }
+        wants
     }
 
     /// Pointers that are compared with each other may well point into one array.
@@ -255,7 +270,9 @@ impl<'a> Builder<'_, 'a> {
             casts.first().and_then(|&cast| self.linked.visible_type(cast).or(cast.pointee().map(|_| cast)));
         let is_own = |cast: &CType| cast.pointee().is_none() || std::ptr::eq(cast.file, self.linked.main());
         first.filter(is_own).filter(|cast| {
-            cast.is_character() || !is_raw || (cast.record().is_some() && wanted.tie == Tie::None)
+            (cast.is_character() && self.flow.uses(wanted.slot).contains(Uses::STRING))
+                || !is_raw
+                || (cast.record().is_some() && wanted.tie == Tie::None)
         })
     }
 
@@ -320,7 +337,7 @@ impl<'a> Builder<'_, 'a> {
             &Tie::Arguments(length) => Extent::Tied { lengths: vec![length], in_bytes: false },
             Tie::Ended | Tie::Text => Extent::Free,
             _ if terminated && !written && (is_string || scanned) && !wanted.is_member => Extent::Free,
-            _ if uses.contains(Uses::INDEXED) || terminated => Extent::Open,
+            _ if uses.contains(Uses::INDEXED) || terminated || wanted.is_aliased => Extent::Open,
             _ => Extent::One,
         };
         let Some(of) = of else {
@@ -339,6 +356,7 @@ impl<'a> Builder<'_, 'a> {
             },
             range: wanted.range.or(uses.contains(Uses::FORMAT).then_some(WITHOUT_CONVERSIONS)),
             nullable: is_run_of_strings.then_some(false),
+            is_kept: wanted.is_kept,
             doubtful: wanted.doubtful && !is_byte,
             depth: (wanted.depth + u8::from(of.numeric().is_none())).min(DEEPEST_FILLED),
             ..Wanted::new("", of, content)
@@ -444,11 +462,17 @@ impl<'a> Builder<'_, 'a> {
         let shape = self.add_shape(ty, Form::Zero, false);
         scope.records.insert((key, wanted.depth, doubtful), shape);
         let mut wants = self.member_wants(file, record);
-        wants.iter_mut().for_each(|member| (member.depth, member.doubtful) = (wanted.depth, doubtful));
+        wants.iter_mut().for_each(|member| {
+            (member.depth, member.doubtful, member.is_kept) = (wanted.depth, doubtful, wanted.is_kept)
+        });
         let whole = self.flow.is_read_whole(record);
         let is_chosen = |member: &Wanted<'a>| {
             let is_plain = member.ty.innermost().pointee().is_none();
-            (whole && is_plain) || self.is_read(scope.reach, member)
+            let is_callers =
+                |slot: Slot| self.everything.reads(slot) && !self.everything.sets.contains(slot.index());
+            (whole && is_plain)
+                || (wanted.is_kept && member.slot.is_some_and(is_callers))
+                || self.is_read(scope.reach, member)
         };
         let chosen: Vec<bool> = wants.iter().map(is_chosen).collect();
         scope.enclosing.push(key);

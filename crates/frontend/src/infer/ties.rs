@@ -115,7 +115,7 @@ impl<'a> Finder<'_, 'a> {
             let is_input = self.uses(at).contains(Uses::READ);
             return self.flow.pointee(Some(slot)).filter(|_| is_input);
         }
-        ty.is_quantity().then_some(slot)
+        (ty.is_quantity() && (self.are_parameters || self.flow.everything.reads(slot))).then_some(slot)
     }
 
     fn lengths(&self) -> impl Iterator<Item = usize> {

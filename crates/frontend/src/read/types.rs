@@ -73,11 +73,12 @@ impl<'a> Reader<'a> {
             return known;
         }
         let canonical = of.canonical();
-        let sized = !matches!(canonical.kind(), ty::VOID | ty::FUNCTION | ty::OLD_FUNCTION);
+        // libclang crashes if asked for the size of a builtin function's type, which is unexposed.
+        let sized = !matches!(canonical.kind(), ty::UNEXPOSED | ty::VOID | ty::FUNCTION | ty::OLD_FUNCTION);
         let id = self.add_type(TypeData {
             spelling: spelling(of),
-            size: of.size().filter(|_| sized).unwrap_or(0),
-            align: of.align().filter(|_| sized).unwrap_or(1),
+            size: sized.then(|| of.size()).flatten().unwrap_or(0),
+            align: sized.then(|| of.align()).flatten().unwrap_or(1),
             is_const: canonical.is_const(),
             is_volatile: canonical.is_volatile(),
             kind: Kind::Other,
