@@ -16,6 +16,8 @@ pub struct Module {
     pub globals: Vec<Global>,
     /// By the unit's `FunctionId`: a function that takes the frame and the address for the result.
     pub thunks: Vec<Option<usize>>,
+    /// Runs the unit's constructors, before anything else.
+    pub constructor: Option<usize>,
     /// By the unit's `CalleeId`.
     pub callees: Vec<Option<Symbol>>,
     /// By the unit's `GlobalId`.
@@ -40,13 +42,13 @@ pub struct Global {
     /// `bytes` and `addresses` tell all of its initial contents.
     pub known: bool,
     pub constant: bool,
-    /// Code outside the module can name it.
+    /// Code outside the unit's files can name it.
     pub exported: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
-    /// For a library function, its name in the C library.
+    /// A function without a body is the C library's, or one of LLVM's intrinsics (`llvm.*`).
     pub name: String,
     pub routine: Option<RoutineId>,
     pub exported: bool,
@@ -72,8 +74,7 @@ pub struct Instruction {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// With its name in the source, if that is known.
-    Parameter(String),
+    Parameter,
     Constant(u128),
     Address(Symbol),
     /// Any value, perhaps computed from these. Changes nothing.
@@ -105,11 +106,11 @@ pub enum Op {
     },
     /// The site is reached, with this one-bit answer.
     Probe(SiteId, Register),
-    /// Answers yes at the site of each case that holds the value, or else at `default`.
-    Cases {
-        value: Register,
-        cases: Vec<(u128, SiteId)>,
-        default: Option<SiteId>,
+    /// Of `count` sites from `first` on, the one at `index` answers yes.
+    Vector {
+        first: SiteId,
+        count: u32,
+        index: Register,
     },
 }
 
@@ -183,12 +184,12 @@ impl Function {
 macro_rules! visit_operands {
     ($op:expr, $visit:ident, $iter:ident) => {
         match $op {
-            Op::Parameter(_) | Op::Constant(_) | Op::Address(_) => {}
+            Op::Parameter | Op::Constant(_) | Op::Address(_) => {}
             Op::Unary(_, a)
             | Op::Allocate(a)
             | Op::Load { address: a, .. }
             | Op::Probe(_, a)
-            | Op::Cases { value: a, .. } => $visit(a),
+            | Op::Vector { index: a, .. } => $visit(a),
             Op::Binary(_, a, b) | Op::Offset(a, b) | Op::Store { address: a, value: b, .. } => {
                 [a, b].into_iter().for_each($visit)
             }
