@@ -158,7 +158,7 @@ impl Builder<'_> {
             variables.set_up(graph, self.program)?;
             opening.iter().try_for_each(|&element| variables.enter(graph, self.program, element))?;
         }
-        let valuation = self.planner.simulator.capture(&mut variables)?;
+        let valuation = self.planner.simulator.take_over(variables)?;
         let open =
             |(goal, group): (usize, &Vec<usize>)| if met.contains(goal) { vec![] } else { group.clone() };
         let goals = match self.in_pairs {

@@ -17,7 +17,7 @@ use crate::graph::Graph;
 use crate::load::LoadOptions;
 use crate::plan::Limits;
 use crate::read;
-use crate::script::Program;
+use crate::script::{Program, Variables};
 use crate::step::{Detail, Step, write_line};
 use crate::write::{page, skeleton};
 
@@ -114,11 +114,20 @@ impl Options {
         let tour = cover::tour(graph, &program, self.cover, limits)?;
         let summary = tour.summary(graph);
         self.write_files(graph, &tour.tests, &summary, &tour.gaps)?;
-        cover::replay(graph, &program, &tour.tests, |element, new_test, variables| {
+        let mut print = |element, new_test, variables: &mut Variables| {
             let mut step = Step::new(graph, element, self.detail(), variables)?;
             step.new_test = new_test;
             write_line(out, &step)
-        })?;
+        };
+        if self.verbose {
+            cover::replay(graph, &program, &tour.tests, print)?;
+        } else {
+            for (number, test) in tour.tests.iter().enumerate() {
+                for (position, &element) in test.iter().enumerate() {
+                    print(element, number > 0 && position == 0, &mut Variables::new(0))?;
+                }
+            }
+        }
         out.flush()?;
         tour.warnings.iter().for_each(|warning| tell(format_args!("warning: in some states, {warning}")));
         tour.gaps

@@ -100,7 +100,8 @@ pub fn balance(net: &Net, required: &[bool], cost: impl Fn(usize) -> i64, test_p
         solver.push();
         side = -side;
     }
-    let counts = (0..net.arcs.len()).map(|index| i64::from(is_required(index)) + i64::from(solver.flow[index]));
+    let counts =
+        (0..net.arcs.len()).map(|index| i64::from(is_required(index)) + i64::from(solver.flow[index]));
     Flow { counts: counts.collect(), prices: solver.prices }
 }
 
@@ -130,7 +131,11 @@ impl Solver {
                 let distance = farthest + side * (cost + self.prices[node] - self.prices[other]);
                 if distance < distances[other] {
                     distances[other] = distance;
-                    if distance == farthest { ready.push(other) } else { heap.push(Reverse((distance, other))) }
+                    if distance == farthest {
+                        ready.push(other)
+                    } else {
+                        heap.push(Reverse((distance, other)))
+                    }
                 }
             }
         }

@@ -23,7 +23,8 @@ pub fn bound(problem: &Problem) -> Bound {
     let net = problem.net;
     let depths = net.depths(|arc| problem.skeleton.moves[arc.step].length);
     let depth = |arcs: &Vec<usize>| arcs.iter().filter_map(|&arc| Some(depths[net.arcs[arc].from]?.0)).min();
-    let mut goals: Vec<_> = problem.carriers.iter().filter_map(|arcs| Some((Reverse(depth(arcs)?), arcs))).collect();
+    let mut goals: Vec<_> =
+        problem.carriers.iter().filter_map(|arcs| Some((Reverse(depth(arcs)?), arcs))).collect();
     goals.sort_by_key(|(depth, _)| *depth);
     let affordable = (MAX_WORK / net.arcs.len()).max(2).ilog2() as usize;
     let count = goals.len().min(affordable).min(MAX_LANDMARKS);

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use rquickjs::context::intrinsic::{Date, Eval, Json, MapSet, RegExp, RegExpCompiler};
 use rquickjs::{Coerced, Context, Ctx, Function, Object, Persistent, Runtime, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -47,6 +48,8 @@ pub struct Failure {
     pub is_runaway: bool,
 }
 
+/// Promises, proxies and typed arrays are left out: a small model spends most of its time making scopes.
+type BuiltIns = (Date, Eval, RegExpCompiler, RegExp, Json, MapSet);
 type Outcome<T> = Result<T, Failure>;
 type Compiled = Persistent<Function<'static>>;
 
@@ -87,7 +90,7 @@ impl Engine {
         if let Some(context) = self.scopes.get(&scope) {
             return context.clone();
         }
-        let context = Context::full(&self.runtime).expect("memory for a script scope");
+        let context = Context::custom::<BuiltIns>(&self.runtime).expect("memory for a script scope");
         let random = Rc::clone(&self.random);
         context
             .with(|js| {
@@ -235,9 +238,8 @@ impl Engine {
     }
 }
 
-/// Scripts written for GraphWalker may print; here that does nothing. `performance` is a clock.
-const HOST_NAMES: &str = "delete globalThis.performance;
-    Object.defineProperties(globalThis, {
+/// Scripts written for GraphWalker may print; here that does nothing.
+const HOST_NAMES: &str = "Object.defineProperties(globalThis, {
         print: {value() {}, writable: true, configurable: true},
         console: {value: {log() {}}, writable: true, configurable: true}})";
 

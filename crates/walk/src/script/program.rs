@@ -122,7 +122,7 @@ pub fn failed(place: &str, role: &str, script: &Script, failure: &Failure) -> Er
 
 /// The real variables of a walk. The engine starts with the first script.
 pub struct Variables {
-    engine: Option<Engine>,
+    pub(super) engine: Option<Engine>,
     seed: u64,
 }
 

@@ -87,6 +87,13 @@ impl Simulator {
         Ok(self.intern_values())
     }
 
+    /// Like [`Self::capture`] for variables that are no longer needed, whose engine is put to use.
+    pub fn take_over(&mut self, mut variables: Variables) -> Result<Valuation> {
+        let valuation = self.capture(&mut variables);
+        self.engine = variables.engine;
+        valuation
+    }
+
     /// The valuation after `element` and its target, or `None` if it is closed.
     pub fn take(&mut self, graph: &Graph, element: usize, before: Valuation) -> Result<Option<Valuation>> {
         self.step(graph, element, self.slice.guards[element], before)
