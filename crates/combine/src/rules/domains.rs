@@ -51,7 +51,10 @@ impl<'a> Domains<'a> {
     fn propagate(&mut self) -> bool {
         let rules = self.rules;
         while let Some(column) = self.narrowed.pop() {
-            for &clause in &rules.clauses_of_column[column] {
+            let only = self.only_symbol(column);
+            for &clause in
+                only.map_or(&rules.clauses_of_column[column], |symbol| &rules.threatened_by[symbol])
+            {
                 let mut open = rules.clause(clause).iter().filter(|&&literal| self.may_hold(literal));
                 match (open.next(), open.next()) {
                     (None, _) => return false,
@@ -71,6 +74,13 @@ impl<'a> Domains<'a> {
         true
     }
 
+    fn only_symbol(&self, column: usize) -> Option<usize> {
+        let left = |word| (word, self.possible[word] & self.rules.mask(self.rules.whole[column], word));
+        let mut words = self.rules.words(column).map(left).filter(|&(_, bits)| bits != 0);
+        let (word, bits) = words.next()?;
+        (bits.is_power_of_two() && words.next().is_none()).then(|| word * 64 + bits.trailing_zeros() as usize)
+    }
+
     fn may_hold(&self, literal: Literal) -> bool {
         self.rules.words(literal.column).any(|word| self.possible[word] & self.rules.mask(literal, word) != 0)
     }
@@ -84,7 +94,7 @@ impl<'a> Domains<'a> {
                 self.possible[word] ^= lost;
             }
         }
-        if self.mark() > mark {
+        if self.mark() > mark && !self.narrowed.contains(&column) {
             self.narrowed.push(column);
         }
     }

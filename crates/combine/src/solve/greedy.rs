@@ -60,22 +60,28 @@ impl<'a> Greedy<'a> {
     /// as many more as it takes.
     pub fn complete(&mut self, start: &[Vec<Symbol>]) -> Array {
         let instance = self.instance;
-        let mut rows: Array = instance.pinned.iter().map(|fixed| self.add_row(fixed, &[])).collect();
-        rows.extend(start.iter().map(|liked| self.add_row(&[], liked)));
+        let pinned = instance.pinned.iter().map(|fixed| (&fixed[..], &[][..]));
+        let mut rows: Array = (pinned.chain(start.iter().map(|liked| (&[][..], &liked[..]))))
+            .map(|(fixed, liked)| self.add_row(fixed, liked).expect("pinned rows are possible"))
+            .collect();
         let (random_odds, mut lags) = (instance.problem.largest_product() as u64, false);
+        // A valid row proves its tuple possible, so the oracle is asked first only after one that was not.
+        let mut doubtful = false;
         while let Some(index) = self.pick_open() {
             let tuple = instance.layer_of(index).tuple(index);
-            let free =
-                tuple.iter().all(|&symbol| !self.oracle.is_constrained(instance.symbols.column(symbol)));
-            if free || self.oracle.allows(&instance.symbols.cells(&tuple)) {
+            let mut row = None;
+            if !doubtful || self.oracle.allows(&instance.symbols.cells(&tuple)) {
                 let (before, liked) = (self.remaining(), if lags { self.pack(&tuple) } else { Vec::new() });
-                rows.push(self.add_row(&tuple, &liked));
-                lags |= !instance.problem.required.is_empty()
-                    && (before - self.remaining()) * random_odds < before;
-            } else {
+                row = self.add_row(&tuple, &liked);
+                let worse_than_chance = (before - self.remaining()) * random_odds < before;
+                lags |= worse_than_chance && row.is_some() && !instance.problem.required.is_empty();
+            }
+            doubtful = row.is_none();
+            if doubtful {
                 self.open[index] = 0;
                 self.impossible.push(index);
             }
+            rows.extend(row);
         }
         rows
     }
@@ -127,10 +133,14 @@ impl<'a> Greedy<'a> {
         Some(self.end - 1)
     }
 
-    fn add_row(&mut self, fixed: &[Symbol], liked: &[Symbol]) -> Vec<Symbol> {
+    /// `None` if no valid row holds the `fixed` symbols.
+    fn add_row(&mut self, fixed: &[Symbol], liked: &[Symbol]) -> Option<Vec<Symbol>> {
         let instance = self.instance;
         self.domains.undo_to(0);
-        for &symbol in fixed.iter().chain(liked.iter().rev()) {
+        if !fixed.iter().all(|&symbol| self.domains.assign(symbol)) {
+            return None;
+        }
+        for &symbol in liked.iter().rev() {
             self.domains.assign(symbol);
         }
         for (layer, scores) in instance.layers.iter().zip(&mut self.layers) {
@@ -156,13 +166,15 @@ impl<'a> Greedy<'a> {
         }
         if !valid {
             fixed.iter().for_each(|&symbol| row[instance.symbols.column(symbol)] = symbol);
-            assert!(instance.mend(self.oracle, &mut row, fixed), "the fixed cells are possible");
+            if !instance.mend(self.oracle, &mut row, fixed) {
+                return None;
+            }
         }
         for (layer, scores) in instance.layers.iter().zip(&mut self.layers) {
             let held: Vec<_> = layer.columns.iter().map(|&column| row[column]).collect();
             close_blocks(layer, &held, &mut self.open, &mut scores.remaining);
         }
-        row
+        Some(row)
     }
 
     /// The best symbol, and whether it keeps the rules. At a dead end none does.
