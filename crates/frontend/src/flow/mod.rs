@@ -104,9 +104,24 @@ impl<'a> Flow<'a> {
         let loose_ends = walk::program(linked, &mut this);
         calls::resolve(linked, &mut this, &loose_ends.indirect_calls);
         this.graph.solve();
+        this.spread_whole_reads(linked);
         this.settle_facts(&loose_ends.stores);
         this.everything = this.reach(0..linked.routines.len());
         this
+    }
+
+    /// A record in a union may be read through another member, and one in a record that is read as
+    /// raw memory is read with it.
+    fn spread_whole_reads(&mut self, linked: &Linked<'a>) {
+        for &file in &linked.files {
+            let mut pending: Vec<&Record> =
+                file.records.iter().filter(|record| record.is_union || self.is_read_whole(record)).collect();
+            while let Some(record) = pending.pop() {
+                let inner =
+                    record.members.iter().filter_map(|member| file.ty(member.ty).innermost().record());
+                pending.extend(inner.filter(|inner| self.read_whole.insert(&inner.key)));
+            }
+        }
     }
 
     /// Only now is it known what happens through a member's address, and which values are new.

@@ -47,12 +47,9 @@ impl Question<'_, '_> {
 
     fn follow(&mut self, slot: Slot) -> Null {
         let (graph, reach) = (&self.flow.graph, self.reach);
-        let shared = graph.is_shared(slot);
+        let (shared, is_subject) = (graph.is_shared(slot), slot == self.subject);
         let counts = |routine: u32| {
-            !shared
-                || slot != self.subject
-                || routine == u32::MAX
-                || reach.routines.contains(routine as usize)
+            !shared || !is_subject || routine == u32::MAX || reach.routines.contains(routine as usize)
         };
         let events =
             graph.events(slot).iter().filter(|(routine, _)| counts(*routine)).map(|&(_, event)| event);
