@@ -1,5 +1,82 @@
 //! Compiles C with probes.
+//!
+//! [`compile`] runs clang. [`build`] links the results (`link`), marks each site and matches
+//! llvm-cov's goals to them (`survey`), turns the markers into probes (`expand`), and emits an
+//! object (`object`) that keeps the contract in [`abi`].
 
 pub mod abi;
+mod atlas;
+mod cfg;
+mod checks;
+mod compile;
+mod counters;
+mod dependence;
+mod expand;
+mod flow;
+mod gauge;
+mod goals;
+mod link;
 pub mod llvm;
+mod mapping;
 pub mod marker;
+mod mcdc;
+mod object;
+mod probes;
+mod quote;
+mod references;
+mod sites;
+mod survey;
+mod texts;
+mod varargs;
+
+use anyhow::Result;
+use casewright_model::{GoalKind, Program, RoutineId, Unit};
+
+use crate::atlas::Atlas;
+pub use crate::compile::{Bitcode, compile};
+use crate::expand::Expander;
+use crate::llvm::{Context, Module, Value};
+use crate::probes::{Inlining, Probes};
+
+pub struct Built {
+    pub program: Program,
+    pub object: Vec<u8>,
+}
+
+/// Builds quickly, without optimisation. The bitcode is in the order of the unit's files.
+pub fn build(unit: &Unit, bitcode: &[Bitcode], goals: &[GoalKind]) -> Result<Built> {
+    let context = Context::new()?;
+    let linked = link::link(&context, unit, bitcode)?;
+    let (mut atlas, routines) = survey::survey(&linked, unit, goals)?;
+    let object = finish(&context, &linked.module, &mut atlas, &routines, Inlining::None)?;
+    Ok(Built { program: atlas.program, object })
+}
+
+/// An object that runs several times faster than that of [`build`] with the same arguments, and
+/// takes several times longer to make. It has the same program, and gives the same traces, so it can
+/// take the other's place in [`Built`]. May be called on any thread.
+pub fn optimised(unit: &Unit, bitcode: &[Bitcode], goals: &[GoalKind]) -> Result<Vec<u8>> {
+    /// With more sites, copying the taking of distances to each costs more than it gains.
+    const FEW_SITES: usize = 1000;
+    let context = Context::new()?;
+    let linked = link::link(&context, unit, bitcode)?;
+    let (mut atlas, routines) = survey::survey(&linked, unit, goals)?;
+    let inlining = if atlas.program.sites.len() <= FEW_SITES { Inlining::All } else { Inlining::Counts };
+    finish(&context, &linked.module, &mut atlas, &routines, inlining)
+}
+
+fn finish(
+    context: &Context,
+    module: &Module,
+    atlas: &mut Atlas,
+    routines: &[Value],
+    inlining: Inlining,
+) -> Result<Vec<u8>> {
+    let probes = Probes::link(context, module, inlining)?;
+    context.discard_names();
+    let mut expander = Expander { module, atlas, probes: &probes, builder: module.builder() };
+    for (index, &function) in routines.iter().enumerate() {
+        expander.expand(function, RoutineId::new(index));
+    }
+    object::emit(module, routines, inlining != Inlining::None)
+}

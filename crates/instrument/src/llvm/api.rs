@@ -123,7 +123,9 @@ casewright_toolchain::dynamic_api! {
     fn LLVMCreateStringAttribute(context: Handle, key: *const u8, key_length: u32, value: *const u8, length: u32) -> Handle;
     fn LLVMAddAttributeAtIndex(function: Value, index: u32, attribute: Handle);
     fn LLVMGetEnumAttributeAtIndex(function: Value, index: u32, kind: u32) -> Option<Handle>;
+    fn LLVMGetStringAttributeAtIndex(function: Value, index: u32, key: *const u8, length: u32) -> Option<Handle>;
     fn LLVMGetCallSiteEnumAttribute(call: Value, index: u32, kind: u32) -> Option<Handle>;
+    fn LLVMGetStringAttributeValue(attribute: Handle, length: *mut u32) -> Text;
     fn LLVMGetTypeAttributeValue(attribute: Handle) -> Type;
     fn LLVMRemoveEnumAttributeAtIndex(function: Value, index: u32, kind: u32);
     fn LLVMRemoveStringAttributeAtIndex(function: Value, index: u32, key: *const u8, length: u32);
@@ -164,6 +166,7 @@ casewright_toolchain::dynamic_api! {
     fn LLVMGetIndices(instruction: Value) -> *const u32;
     fn LLVMGetAlignment(value: Value) -> u32;
     fn LLVMSetAlignment(value: Value, bytes: u32);
+    fn LLVMGetOrdering(access: Value) -> u32;
     fn LLVMGetVolatile(access: Value) -> i32;
     fn LLVMSetVolatile(access: Value, volatile: i32);
     fn LLVMGetMetadata(instruction: Value, kind: u32) -> Option<Value>;
@@ -190,6 +193,7 @@ casewright_toolchain::dynamic_api! {
     fn LLVMBuildFPCast(builder: Handle, value: Value, to: Type, name: Text) -> Value;
     fn LLVMBuildICmp(builder: Handle, predicate: IntPredicate, left: Value, right: Value, name: Text) -> Value;
     fn LLVMBuildSelect(builder: Handle, condition: Value, yes: Value, no: Value, name: Text) -> Value;
+    fn LLVMBuildExtractValue(builder: Handle, aggregate: Value, index: u32, name: Text) -> Value;
     fn LLVMBuildLoad2(builder: Handle, ty: Type, address: Value, name: Text) -> Value;
     fn LLVMBuildStore(builder: Handle, value: Value, address: Value) -> Value;
     fn LLVMBuildCall2(builder: Handle, ty: Type, callee: Value, arguments: *const Value, count: u32, name: Text) -> Value;

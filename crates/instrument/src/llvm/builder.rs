@@ -97,6 +97,10 @@ impl Builder {
         unsafe { api::LLVMBuildSelect(self.raw, condition, yes, no, UNNAMED) }
     }
 
+    pub fn extract(&self, aggregate: Value, index: u32) -> Value {
+        unsafe { api::LLVMBuildExtractValue(self.raw, aggregate, index, UNNAMED) }
+    }
+
     pub fn load(&self, ty: Type, address: Value) -> Value {
         unsafe { api::LLVMBuildLoad2(self.raw, ty, address, UNNAMED) }
     }

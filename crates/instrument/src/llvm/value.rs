@@ -45,6 +45,20 @@ impl Value {
         text_from(|length| unsafe { api::LLVMGetValueName2(self, length) })
     }
 
+    pub fn is_named(self, name: &str) -> bool {
+        self.with_name(|own| own == name.as_bytes())
+    }
+
+    pub fn name_starts_with(self, start: &str) -> bool {
+        self.with_name(|own| own.starts_with(start.as_bytes()))
+    }
+
+    fn with_name(self, test: impl FnOnce(&[u8]) -> bool) -> bool {
+        let mut length = 0;
+        let start = unsafe { api::LLVMGetValueName2(self, &mut length) };
+        test(if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), length) } })
+    }
+
     pub fn set_name(self, name: &str) {
         unsafe { api::LLVMSetValueName2(self, name.as_ptr(), name.len()) }
     }
@@ -158,7 +172,24 @@ impl Value {
     }
 
     pub fn has_attribute(self, name: &str) -> bool {
-        unsafe { api::LLVMGetEnumAttributeAtIndex(self, WHOLE, attribute_kind(name)) }.is_some()
+        let found = match attribute_kind(name) {
+            0 => unsafe { api::LLVMGetStringAttributeAtIndex(self, WHOLE, name.as_ptr(), name.len() as u32) },
+            kind => unsafe { api::LLVMGetEnumAttributeAtIndex(self, WHOLE, kind) },
+        };
+        found.is_some()
+    }
+
+    /// The processor's features that a function may use, as in `+avx,+fma`.
+    pub fn target_features(self) -> String {
+        const KEY: &str = "target-features";
+        let found =
+            unsafe { api::LLVMGetStringAttributeAtIndex(self, WHOLE, KEY.as_ptr(), KEY.len() as u32) };
+        text_from(|length| {
+            let mut short = 0;
+            let start = found.map(|found| unsafe { api::LLVMGetStringAttributeValue(found, &mut short) });
+            *length = short as usize;
+            start.unwrap_or(std::ptr::null())
+        })
     }
 
     /// Adds one of LLVM's built-in attributes or, for any other name, a string attribute.
@@ -256,6 +287,10 @@ impl Value {
 
     pub fn is_volatile(self) -> bool {
         unsafe { api::LLVMGetVolatile(self) != 0 }
+    }
+
+    pub fn is_atomic(self) -> bool {
+        unsafe { api::LLVMGetOrdering(self) != 0 }
     }
 
     pub fn set_volatile(self) {

@@ -1,0 +1,202 @@
+//! Quotes conditions from the source, as a reader of the function would write them.
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use crate::mapping::{Mapping, Region};
+
+/// A macro's arguments are put into its text only while the result stays this short.
+const LONGEST: usize = 200;
+
+/// Kept as bytes, because clang's columns count bytes.
+struct Source {
+    bytes: Vec<u8>,
+    line_starts: Vec<usize>,
+}
+
+impl Source {
+    fn new(bytes: Vec<u8>) -> Self {
+        let ends_line =
+            |at: usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+        let line_starts =
+            std::iter::once(0).chain((0..bytes.len()).filter(|&at| ends_line(at)).map(|at| at + 1)).collect();
+        Self { bytes, line_starts }
+    }
+
+    fn offset(&self, (line, column): (u32, u32)) -> usize {
+        let start =
+            self.line_starts.get((line as usize).wrapping_sub(1)).copied().unwrap_or(self.bytes.len());
+        (start + (column as usize).saturating_sub(1)).min(self.bytes.len())
+    }
+
+    fn tokens(&self, region: Region) -> Vec<&[u8]> {
+        tokens(self.bytes.get(self.offset(region.start)..self.offset(region.end)).unwrap_or_default())
+            .collect()
+    }
+
+    /// The name at the position, with the brackets after it and all that they hold.
+    fn call_at(&self, position: (u32, u32)) -> Vec<&[u8]> {
+        let (mut call, mut depth) = (Vec::new(), 0);
+        for token in tokens(&self.bytes[self.offset(position)..]) {
+            match token {
+                b"(" => depth += 1,
+                b")" if depth > 0 => depth -= 1,
+                _ if depth == 0 && !call.is_empty() && token != SPACE => return trimmed(&call).to_vec(),
+                _ => {}
+            }
+            call.push(token);
+            if depth == 0 && token == b")" {
+                break;
+            }
+        }
+        call
+    }
+
+    /// The parameters of the macro whose text starts at the position.
+    fn parameters_before(&self, position: (u32, u32)) -> Option<Vec<Vec<&[u8]>>> {
+        let end = self.offset(position);
+        let start = self.bytes[..end].windows(6).rev().take(4096).position(|word| word == b"define")?;
+        let head: Vec<&[u8]> = tokens(&self.bytes[end - start..end]).collect();
+        let head = trimmed(&head);
+        (head.get(1) == Some(&&b"("[..])).then(|| arguments(head))
+    }
+}
+
+const SPACE: &[u8] = b" ";
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+fn length_of_gap(text: &[u8]) -> usize {
+    let until = |end: &[u8]| {
+        text[2..].windows(end.len()).position(|at| at == end).map_or(text.len(), |at| at + 2 + end.len())
+    };
+    match text {
+        [b'/', b'*', ..] => until(b"*/"),
+        [b'/', b'/', ..] => until(b"\n"),
+        [b'\\', b'\n' | b'\r', ..] => 2,
+        [byte, ..] if byte.is_ascii_whitespace() => 1,
+        _ => 0,
+    }
+}
+
+/// Words, literals and single signs. White space, comments and line splices become one space.
+fn tokens(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let first = *text.first()?;
+        if length_of_gap(text) > 0 {
+            while let length @ 1.. = length_of_gap(text) {
+                text = &text[length..];
+            }
+            return Some(SPACE);
+        }
+        let mut length = 1;
+        if first == b'"' || first == b'\'' {
+            while let Some(&byte) = text.get(length).filter(|&&byte| byte != b'\n') {
+                length += if byte == b'\\' { 2 } else { 1 };
+                if byte == first {
+                    break;
+                }
+            }
+        } else if is_word(first) {
+            length = text.iter().take_while(|&&byte| is_word(byte)).count();
+        }
+        text.split_off(..length.min(text.len()))
+    })
+}
+
+fn trimmed<'a, 'b>(tokens: &'a [&'b [u8]]) -> &'a [&'b [u8]] {
+    let tokens = tokens.strip_prefix(&[SPACE]).unwrap_or(tokens);
+    tokens.strip_suffix(&[SPACE]).unwrap_or(tokens)
+}
+
+/// What is between the commas in a call's brackets.
+fn arguments<'a>(call: &[&'a [u8]]) -> Vec<Vec<&'a [u8]>> {
+    let (mut all, mut current, mut depth) = (Vec::new(), Vec::new(), 0);
+    for &token in call {
+        depth -= i32::from(token == b")");
+        if (depth, token) == (1, b",") || (depth, token) == (0, b")") {
+            all.push(trimmed(&std::mem::take(&mut current)).to_vec());
+        } else if depth > 0 {
+            current.push(token);
+        }
+        depth += i32::from(token == b"(");
+    }
+    all
+}
+
+/// Puts the arguments in place of the parameters. Brackets that only guarded a plain name go.
+fn substitute<'a>(
+    text: &[&'a [u8]],
+    parameters: &[Vec<&[u8]>],
+    arguments: &[Vec<&'a [u8]>],
+) -> Vec<&'a [u8]> {
+    let mut result: Vec<&[u8]> = Vec::new();
+    let mut rest = text.iter().copied().peekable();
+    while let Some(token) = rest.next() {
+        let argument = parameters.iter().zip(arguments).find(|(parameter, _)| parameter[..] == [token]);
+        let Some((_, argument)) = argument else {
+            result.push(token);
+            continue;
+        };
+        let opens_call = matches!(result[..], [.., name, _] if is_word(name[0]));
+        if argument.len() == 1
+            && !opens_call
+            && result.last() == Some(&&b"("[..])
+            && rest.next_if_eq(&&b")"[..]).is_some()
+        {
+            result.pop();
+        }
+        result.extend(argument);
+    }
+    result
+}
+
+#[derive(Default)]
+pub struct Sources(FxHashMap<PathBuf, Source>);
+
+impl Sources {
+    fn load(&mut self, path: &Path) {
+        if !self.0.contains_key(path) {
+            self.0.insert(path.to_owned(), Source::new(std::fs::read(path).unwrap_or_default()));
+        }
+    }
+
+    /// The region's text on one line. Inside a macro, it is in terms of the macro's arguments.
+    pub fn quote(&mut self, mapping: &Mapping, region: Region) -> String {
+        mapping.outwards(region).for_each(|region| self.load(&mapping.files[region.file]));
+        let source = |region: Region| &self.0[&mapping.files[region.file]];
+        let mut text = source(region).tokens(region);
+        if text.is_empty() {
+            // clang maps all of a system macro to the point where it is used.
+            text = source(region).call_at(region.start);
+        } else if ends_in_macro_name(mapping, region) {
+            let name = mapping
+                .expanded_at
+                .iter()
+                .flatten()
+                .find(|used| used.file == region.file && used.end == region.end);
+            text.extend(
+                name.into_iter().flat_map(|name| source(region).call_at(name.start).into_iter().skip(1)),
+            );
+        }
+        for (inner, used_at) in mapping.outwards(region).zip(mapping.outwards(region).skip(1)) {
+            let Some(parameters) = source(inner).parameters_before(mapping.starts[inner.file]) else {
+                continue;
+            };
+            let filled = substitute(&text, &parameters, &arguments(&source(used_at).call_at(used_at.start)));
+            if filled.iter().map(|token| token.len()).sum::<usize>() > LONGEST {
+                break;
+            }
+            text = filled;
+        }
+        String::from_utf8_lossy(&trimmed(&text).concat()).into_owned()
+    }
+}
+
+/// A region that ends with a macro's use stops before the arguments.
+fn ends_in_macro_name(mapping: &Mapping, region: Region) -> bool {
+    mapping.expanded_at.iter().flatten().any(|used| used.file == region.file && used.end == region.end)
+}

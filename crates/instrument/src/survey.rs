@@ -1,0 +1,79 @@
+//! Marks every routine of a linked module, and describes the result as a `Program`.
+
+use anyhow::{Result, ensure};
+use casewright_model::{GoalKind, Routine, RoutineId, Unit};
+use rustc_hash::FxHashMap;
+
+use crate::atlas::Atlas;
+use crate::cfg::Cfg;
+use crate::link::{Linked, is_routine, source_name};
+use crate::llvm::Value;
+use crate::marker::Markers;
+use crate::quote::Sources;
+use crate::references::References;
+use crate::{abi, checks, counters, dependence, goals, sites, texts};
+
+/// Gives the routines' functions too, by `RoutineId`. Leaves the module as [`crate::marker`] describes.
+pub fn survey(linked: &Linked, unit: &Unit, kinds: &[GoalKind]) -> Result<(Atlas, Vec<Value>)> {
+    let module = &linked.module;
+    let functions: Vec<Value> = module.functions().filter(|&function| is_routine(function)).collect();
+    let ids: FxHashMap<Value, RoutineId> = functions.iter().copied().zip((0..).map(RoutineId)).collect();
+    let mut atlas = Atlas::new(unit, module.builder(), Markers::of(module));
+    let (mut sources, mut references) = (Sources::default(), References::default());
+    for &function in &functions {
+        atlas.routine = ids[&function];
+        checks::straighten(&mut atlas, function);
+        let (entry, mapping) = (sites::mark_control(&mut atlas, function), linked.wanted.get(&function));
+        if let Some(mapping) = mapping {
+            goals::add(&mut atlas, &mut sources, function, mapping, kinds);
+        }
+        function.first_block().inspect(|&block| sites::fill_locals(&atlas, block));
+        let callees = references.of(function).iter().filter_map(|callee| ids.get(callee).copied()).collect();
+        atlas.program.routines.push(Routine {
+            name: source_name(function),
+            under_test: mapping.is_some(),
+            entry,
+            callees,
+        });
+        // A routine keeps its own frame and sites. What is still inlined is the compiler's own.
+        function.remove_attribute("alwaysinline");
+    }
+    counters::erase(module);
+    keep_setjmp_callers_in_memory(module);
+    let inlines = module.functions().any(|function| function.has_attribute("alwaysinline"));
+    module.run_passes(if inlines { "always-inline,function(sroa)" } else { "function(sroa)" })?;
+    for &function in &functions {
+        atlas.routine = ids[&function];
+        let cfg = Cfg::of(function);
+        for instruction in cfg.blocks.iter().flat_map(|block| block.instructions()) {
+            sites::mark_flag(&mut atlas, instruction);
+            checks::check_alignment(&mut atlas, instruction);
+            sites::erase_if_idle(&atlas, instruction);
+        }
+        sites::mark_places(&mut atlas, &cfg);
+        dependence::analyse(&mut atlas, &cfg, &ids);
+    }
+    let program = &mut atlas.program;
+    ensure!(
+        program.sites.len() <= abi::MAX_SITES,
+        "the code has more than {} branches and checks",
+        abi::MAX_SITES
+    );
+    dependence::finish(program);
+    program.texts = texts::collect(module);
+    let places = &program.places;
+    program.goals.sort_by_key(|goal| (places[goal.place].file, places[goal.place].line, goal.column));
+    Ok((atlas, functions))
+}
+
+/// After `longjmp`, their variables then hold what they would in an unoptimised build.
+fn keep_setjmp_callers_in_memory(module: &crate::llvm::Module) {
+    for setjmp in module.functions().filter(|function| function.has_attribute("returns_twice")) {
+        for caller in
+            setjmp.users().filter(|user| user.callee().is_some()).map(|call| call.block().function())
+        {
+            caller.add_attribute("noinline");
+            caller.add_attribute("optnone");
+        }
+    }
+}
