@@ -192,7 +192,7 @@ fn generator(
     let memory = (recipe.method.compares() && !has_only_numbers(domain)).then(|| {
         let metric = Structured { domain: domain.clone(), edges: recipe.edges };
         let tests: Vec<_> = earlier.chunks_exact(domain.axes()).map(|point| metric.test(point)).collect();
-        scanned(metric, recipe.recall, tests.into_iter())
+        (scanned(metric, recipe.recall, tests.into_iter()), domain.parameters.len())
     });
     recipe.generator_in(Context { earlier, admits, memory }, domain.axes(), budget, seed)
 }

@@ -148,7 +148,7 @@ fn structured_table() {
     print_header(
         &std::iter::once("Method".into()).chain(FAULTS.map(|fault| format!("`{fault}`"))).collect::<Vec<_>>(),
     );
-    for method in [Method::Auto, Method::Random, Method::Fscs, Method::Rrt] {
+    for method in [Method::Auto, Method::Random, Method::Fscs] {
         let trials = |(oracle, rate): &(Domain, f64)| {
             let ratio = |seed| {
                 let mut inputs = inputs(method, seed);
@@ -164,7 +164,7 @@ fn structured_table() {
 }
 
 fn main() {
-    structured_table();
-    println!();
     numeric_table();
+    println!();
+    structured_table();
 }

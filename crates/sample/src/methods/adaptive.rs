@@ -61,6 +61,8 @@ pub struct Restricted {
     memory: Box<dyn Memory>,
     /// The radius of a ball of volume 1, less whatever crowding has forced on it.
     radius: f64,
+    /// One over the number of directions in which distances are taken.
+    root: f64,
 }
 
 impl Restricted {
@@ -72,13 +74,13 @@ impl Restricted {
     pub fn new(candidates: Candidates, memory: Box<dyn Memory>, dim: usize) -> Self {
         let first = if dim % 2 == 1 { 2f64.ln() } else { 0.0 };
         let log_ball: f64 = (2..=dim).rev().step_by(2).map(|d| (std::f64::consts::TAU / d as f64).ln()).sum();
-        Self { candidates, memory, radius: (-(first + log_ball) / dim as f64).exp() }
+        Self { candidates, memory, root: 1.0 / dim as f64, radius: (-(first + log_ball) / dim as f64).exp() }
     }
 }
 
 impl Generator for Restricted {
     fn fill(&mut self, point: &mut [u64]) {
-        let root = 1.0 / point.len() as f64;
+        let root = self.root;
         let scale = (Self::EXCLUSION / self.memory.len().max(1) as f64).powf(root);
         for miss in 1.. {
             if !self.candidates.draw(point) {

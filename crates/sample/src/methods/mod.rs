@@ -119,8 +119,9 @@ pub(crate) struct Context {
     /// The tests run before, one point after another.
     pub earlier: Vec<u64>,
     pub admits: Option<Admits>,
-    /// Stands in for the Euclidean one, and already holds the earlier tests.
-    pub memory: Option<Box<dyn Memory>>,
+    /// Stands in for the Euclidean one, and already holds the earlier tests. With it comes the
+    /// number of gaps that its distance adds up.
+    pub memory: Option<(Box<dyn Memory>, usize)>,
 }
 
 impl Recipe {
@@ -149,12 +150,13 @@ impl Recipe {
         let Context { earlier, admits, memory } = context;
         // Drawing the same candidates as the run that is being continued would waste them.
         let mut rng = Rng::with_seed(mix(seed) ^ mix(earlier.len() as u64).rotate_left(17));
-        let memory = || memory.unwrap_or_else(|| self.euclidean_memory(dim, &earlier));
+        let gaps = memory.as_ref().map_or(dim, |memory| memory.1);
+        let memory = || memory.map_or_else(|| self.euclidean_memory(dim, &earlier), |memory| memory.0);
         match self.method {
             Method::Auto => best_sequence(dim, seed),
             Method::Random => Box::new(rng),
             Method::Fscs => Box::new(Fscs::new(Candidates { rng, admits }, memory(), self.candidates)),
-            Method::Rrt => Box::new(Restricted::new(Candidates { rng, admits }, memory(), dim)),
+            Method::Rrt => Box::new(Restricted::new(Candidates { rng, admits }, memory(), gaps)),
             Method::Pss => Box::new(pss::Proportional::new(Rng::with_seed(mix(seed)))),
             Method::Sobol => Box::new(Sobol::new(dim, seed)),
             Method::Halton => {

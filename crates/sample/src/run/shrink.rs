@@ -94,7 +94,13 @@ fn bisect(mut passing: i128, mut failing: i128, fails: &mut dyn FnMut(i128) -> b
 }
 
 /// The fewest digits that still fail, and among such numbers one near the origin.
-fn simplify_float(origin: f64, float: f64, fails: Fails) -> f64 {
+fn simplify_float(origin: f64, mut float: f64, fails: Fails) -> f64 {
+    let decade = float.abs().log10().floor() as i128;
+    if decade > 0 {
+        let top_of = |decade: i128| format!("9e{decade}").parse().unwrap_or(float).copysign(float);
+        let lowest = bisect(-1, decade, &mut |decade| fails(&Value::Float(top_of(decade))));
+        float = if lowest < decade { top_of(lowest) } else { float };
+    }
     for digits in 0..15 {
         let text = format!("{float:.digits$e}").replace('.', "");
         let Some((Ok(nearest), Ok(power))) =
