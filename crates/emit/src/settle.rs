@@ -1,0 +1,81 @@
+//! Bringing a suite in line with its replay.
+
+use casewright_model::{Case, Edge, Event, Goal, Suite, Verdict};
+
+use crate::Written;
+use crate::body::Claim;
+use crate::context::Context;
+use crate::replay::Replayed;
+
+/// Drops what failed, and takes the verdicts from llvm-cov.
+pub fn settle(context: &Context, suite: &mut Suite, replayed: &Replayed, written: &mut Written) {
+    // Backwards, so that the indices of the checks that are still to go stay valid.
+    for &(case, claim) in
+        replayed.failed_claims.iter().rev().filter(|(case, _)| !replayed.failed.contains_key(case))
+    {
+        let calls = &mut suite.cases[case].observation.calls;
+        match claim {
+            Claim::Check { call, check } => _ = calls[call].checks.remove(check),
+            Claim::StubCalls { call } => {
+                calls[call].events.retain(|event| matches!(event, Event::Printed(_)))
+            }
+            Claim::Printed { call } => calls[call].events.retain(|event| !matches!(event, Event::Printed(_))),
+        }
+        written.dropped_assertions += 1;
+    }
+    let (mut new_indices, mut dropped) = (Vec::new(), Vec::new());
+    for (index, case) in std::mem::take(&mut suite.cases).into_iter().enumerate() {
+        new_indices.push((!replayed.failed.contains_key(&index)).then_some(suite.cases.len()));
+        match replayed.failed.get(&index) {
+            Some(cause) => dropped.push((case, cause)),
+            None => suite.cases.push(case),
+        }
+    }
+
+    let program = context.program;
+    suite.verdicts.resize(program.goals.len(), Verdict::Open { obstacle: "no test reached it".into() });
+    for (goal, verdict) in program.goals.iter().zip(&mut suite.verdicts) {
+        let chosen = match verdict {
+            Verdict::Covered { cases } => {
+                cases.iter().map(|&case| *new_indices.get(case)?).collect::<Option<Vec<_>>>()
+            }
+            _ => None,
+        };
+        let ours = chosen.or_else(|| cases_meeting(goal, &suite.cases));
+        let hits = replayed.counts.hits(program, goal, context.main.as_deref());
+        written.hits.push(hits.unwrap_or(ours.is_some().into()));
+        written.unconfirmed += usize::from(hits.is_none() && ours.is_some());
+        written.disagreements += usize::from(hits.is_some_and(|hits| (hits > 0) != ours.is_some()));
+        match (ours, hits) {
+            (Some(_), Some(0)) => {
+                *verdict = Verdict::Open {
+                    obstacle: "a test met it during the search, but llvm-cov does not count it in the replay"
+                        .into(),
+                }
+            }
+            (Some(cases), _) => *verdict = Verdict::Covered { cases },
+            // llvm-cov derives some counts by subtraction, which `exit` and `longjmp` can fool.
+            (None, Some(1..)) if !matches!(verdict, Verdict::Infeasible { .. }) => {
+                *verdict = Verdict::Covered { cases: Vec::new() }
+            }
+            (None, _) if matches!(verdict, Verdict::Covered { .. }) => {
+                let cause = dropped
+                    .iter()
+                    .find(|(case, _)| goal.ways.iter().flatten().any(|edge| takes(case, *edge)));
+                let cause = cause.map_or("it failed in replay", |(_, cause)| cause.as_str());
+                *verdict = Verdict::Open { obstacle: format!("its test was dropped: {cause}") };
+            }
+            (None, _) => {}
+        }
+    }
+    written.dropped_tests = dropped.into_iter().map(|(case, cause)| (case.name, cause.clone())).collect();
+}
+
+fn takes(case: &Case, edge: Edge) -> bool {
+    case.edges.binary_search(&edge).is_ok()
+}
+
+fn cases_meeting(goal: &Goal, cases: &[Case]) -> Option<Vec<usize>> {
+    let first_taking = |&edge: &Edge| cases.iter().position(|case| takes(case, edge));
+    goal.ways.iter().find_map(|way| way.iter().map(first_taking).collect())
+}

@@ -1,0 +1,211 @@
+//! What `report.json` holds. `report.schema.json` describes each field.
+
+use std::path::{Path, PathBuf};
+
+use casewright_files::STAMP;
+use serde::{Deserialize, Serialize};
+
+const FORMAT: u32 = 1;
+
+/// Paths are relative to the report's folder.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Report {
+    pub suites: Vec<SuiteEntry>,
+    pub tests: Vec<TestEntry>,
+    pub goals: Vec<GoalEntry>,
+    pub findings: Vec<FindingEntry>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SuiteEntry {
+    pub name: String,
+    pub source: String,
+    pub test_file: String,
+    pub executions: u64,
+    pub solver_answers: u64,
+    pub divergences: u64,
+    pub interrupted: bool,
+    pub dropped_tests: Vec<Excuse>,
+    pub dropped_assertions: usize,
+    pub disagreements: usize,
+    pub unconfirmed: usize,
+    pub notes: Vec<String>,
+    pub skipped: Vec<Excuse>,
+    pub preconditions: Vec<Precondition>,
+    /// Executions so far, and goals met by then.
+    pub progress: Vec<(u64, usize)>,
+    pub functions: Vec<FunctionEntry>,
+}
+
+/// Why a function has no tests, or a test was not kept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Excuse {
+    pub name: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Precondition {
+    pub function: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FunctionEntry {
+    pub name: String,
+    pub file: String,
+    pub calls: u64,
+    /// Each line that has code, with how often it ran.
+    pub lines: Vec<(u32, u64)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestEntry {
+    pub suite: String,
+    pub name: String,
+    pub function: String,
+    pub file: String,
+    pub line: usize,
+    pub forced: bool,
+    pub undefined: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Branch,
+    Mcdc,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Covered,
+    Infeasible,
+    Open,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GoalEntry {
+    pub suite: String,
+    pub kind: Kind,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub function: String,
+    pub text: String,
+    pub outcome: bool,
+    pub description: String,
+    pub status: Status,
+    pub hits: u64,
+    pub test: String,
+    /// The other test of an MC/DC pair.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub paired_test: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FindingEntry {
+    pub suite: String,
+    pub id: String,
+    pub kind: String,
+    pub description: String,
+    pub file: String,
+    pub line: u32,
+    pub function: String,
+    pub call: String,
+    pub reproducer: String,
+}
+
+/// How many goals of one kind have each status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub covered: usize,
+    pub infeasible: usize,
+    pub open: usize,
+}
+
+impl Tally {
+    pub fn of<'g>(kind: Kind, goals: impl IntoIterator<Item = &'g GoalEntry>) -> Self {
+        let mut tally = Self::default();
+        for goal in goals.into_iter().filter(|goal| goal.kind == kind) {
+            *match goal.status {
+                Status::Covered => &mut tally.covered,
+                Status::Infeasible => &mut tally.infeasible,
+                Status::Open => &mut tally.open,
+            } += 1;
+        }
+        tally
+    }
+
+    pub fn total(self) -> usize {
+        self.covered + self.infeasible + self.open
+    }
+}
+
+impl Report {
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&SuiteEntry) -> bool) {
+        self.suites.retain(keep);
+        let is_kept = |name: &String| self.suites.iter().any(|suite| suite.name == *name);
+        self.tests.retain(|test| is_kept(&test.suite));
+        self.goals.retain(|goal| is_kept(&goal.suite));
+        self.findings.retain(|finding| is_kept(&finding.suite));
+    }
+
+    /// The result does not depend on the order in which suites are added.
+    pub(crate) fn add(&mut self, other: Self) {
+        fn merge<T>(items: &mut Vec<T>, more: Vec<T>, suite: fn(&T) -> &String) {
+            items.extend(more);
+            items.sort_by(|a, b| suite(a).cmp(suite(b)));
+        }
+        merge(&mut self.suites, other.suites, |suite| &suite.name);
+        merge(&mut self.tests, other.tests, |test| &test.suite);
+        merge(&mut self.goals, other.goals, |goal| &goal.suite);
+        merge(&mut self.findings, other.findings, |finding| &finding.suite);
+    }
+
+    /// One entry to a line, so that a change makes a small diff.
+    pub(crate) fn to_json(&self) -> String {
+        fn list(name: &str, entries: &[impl Serialize]) -> String {
+            let line =
+                |entry| format!("\n    {}", serde_json::to_string(entry).expect("entries are plain data"));
+            format!("  \"{name}\": [{}\n  ]", entries.iter().map(line).collect::<Vec<_>>().join(","))
+        }
+        let executions: u64 = self.suites.iter().map(|suite| suite.executions).sum();
+        let lists = [
+            list("suites", &self.suites),
+            list("tests", &self.tests),
+            list("goals", &self.goals),
+            list("findings", &self.findings),
+        ];
+        format!(
+            "{{\n  \"format\": {FORMAT},\n  \"stamp\": \"{STAMP}\",\n  \"executions\": {executions},\n{}\n}}\n",
+            lists.join(",\n")
+        )
+    }
+}
+
+/// Turns the report's paths into those that other tools expect: from the root of the repository
+/// that holds the folder, or else from the folder's parent.
+pub(crate) struct FromRoot<'a> {
+    folder: &'a Path,
+    root: &'a Path,
+}
+
+impl<'a> FromRoot<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        let repository = folder.ancestors().find(|ancestor| ancestor.join(".git").exists());
+        Self { folder, root: repository.or(folder.parent()).unwrap_or(folder) }
+    }
+
+    pub fn path(&self, file: &str) -> String {
+        let mut path = PathBuf::new();
+        for part in self.folder.join(file).components() {
+            if part == std::path::Component::ParentDir { _ = path.pop() } else { path.push(part) }
+        }
+        casewright_emit::relative(self.root, &path)
+    }
+}

@@ -1,0 +1,82 @@
+//! The source, line by line, with each outcome's verdict beside it.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use super::{Page, status_word};
+use crate::data::{GoalEntry, Kind, Status};
+use crate::lcov::by_file;
+use crate::markup::escaped;
+
+/// A browser skips the blocks that are out of sight.
+const LINES_IN_A_BLOCK: usize = 100;
+
+/// A mark that leads to the outcome's test, or says why it has none.
+fn mark(goal: &GoalEntry) -> String {
+    let (class, letter) = (status_word(goal.status), if goal.outcome { "T" } else { "F" });
+    let evidence = if goal.status == Status::Covered { &goal.test } else { &goal.reason };
+    let title = escaped(&format!("{}\n{class}: {evidence}", goal.description));
+    let target =
+        if goal.test.is_empty() { "unmet".into() } else { escaped(&format!("{}-{}", goal.suite, goal.test)) };
+    format!(r##"<a class="{class}" href="#{target}" title="{title}">{letter}</a>"##)
+}
+
+impl Page<'_> {
+    pub(super) fn sources(&mut self) {
+        let mut marks = BTreeMap::<(&str, u32), (String, Status)>::new();
+        for goal in self.report.goals.iter().filter(|goal| goal.kind == Kind::Branch) {
+            let (html, worst) = marks.entry((&goal.file, goal.line)).or_insert((String::new(), goal.status));
+            *html += &mark(goal);
+            *worst = goal.status.max(*worst);
+        }
+        for finding in &self.report.findings {
+            let (html, worst) =
+                marks.entry((&finding.file, finding.line)).or_insert((String::new(), Status::Open));
+            _ = write!(
+                html,
+                r##"<a class="open" href="#{}">{}</a>"##,
+                escaped(&finding.id),
+                escaped(&finding.description)
+            );
+            *worst = Status::Open;
+        }
+        self.html += "<p>Each condition has a mark for its true and its false outcome: <span class=\"marks\">\
+            <a class=\"covered\">T</a></span> is covered and leads to its test, <span class=\"marks\">\
+            <a class=\"infeasible\">T</a></span> is proved infeasible, and <span class=\"marks\">\
+            <a class=\"open\">T</a></span> is open. The second column counts how often the line ran.</p>\n";
+
+        let counts = by_file(self.report);
+        for (index, &file) in self.files.iter().enumerate() {
+            let text = self.read(file).unwrap_or_else(|| "This file can no longer be read.".into());
+            let lines: Vec<(&str, u32)> = text.lines().zip(1..).collect();
+            _ = writeln!(
+                self.html,
+                "<h3 id=\"L{index}\">{}</h3>\n<div class=\"source\">",
+                escaped(&self.root.path(file))
+            );
+            for block in lines.chunks(LINES_IN_A_BLOCK) {
+                _ = write!(self.html, r#"<section style="--lines:{}">"#, block.len());
+                for &(code, number) in block {
+                    let runs = counts.get(file).and_then(|counts| counts.lines.get(&number));
+                    let (attributes, marks) = match marks.get(&(file, number)) {
+                        Some((html, worst)) => (
+                            format!(r#" id="L{index}.{number}" class="{}""#, status_word(*worst)),
+                            format!(r#"<span class="marks">{html}</span>"#),
+                        ),
+                        None => {
+                            (if runs == Some(&0) { r#" class="open""# } else { "" }.into(), String::new())
+                        }
+                    };
+                    let runs = runs.map(u64::to_string).unwrap_or_default();
+                    _ = writeln!(
+                        self.html,
+                        "<p{attributes}><i>{number}</i><i>{runs}</i><code>{}</code>{marks}</p>",
+                        escaped(code)
+                    );
+                }
+                self.html += "</section>";
+            }
+            self.html += "</div>\n";
+        }
+    }
+}

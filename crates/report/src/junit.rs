@@ -1,0 +1,56 @@
+//! The replay as JUnit XML: each test passes, and each finding is a failure.
+
+use std::fmt::Write;
+
+use casewright_files::STAMP;
+
+use crate::data::Report;
+use crate::markup::escaped;
+
+pub fn document(report: &Report) -> String {
+    let counts = |tests: usize, findings: usize| {
+        format!(r#"tests="{}" failures="{findings}" errors="0""#, tests + findings)
+    };
+    let mut xml = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!-- {STAMP} -->\n");
+    _ = writeln!(
+        xml,
+        r#"<testsuites name="casewright" {}>"#,
+        counts(report.tests.len(), report.findings.len())
+    );
+    for suite in &report.suites {
+        let tests: Vec<_> = report.tests.iter().filter(|test| test.suite == suite.name).collect();
+        let findings: Vec<_> = report.findings.iter().filter(|finding| finding.suite == suite.name).collect();
+        let name = escaped(&suite.name);
+        _ = writeln!(
+            xml,
+            r#"  <testsuite name="{name}" {} skipped="0">"#,
+            counts(tests.len(), findings.len())
+        );
+        for test in tests {
+            _ = writeln!(
+                xml,
+                r#"    <testcase classname="{name}.{}" name="{}"/>"#,
+                escaped(&test.function),
+                escaped(&test.name)
+            );
+        }
+        for finding in findings {
+            let message = escaped(&format!("{} at {}:{}", finding.description, finding.file, finding.line));
+            let detail = escaped(&format!("{}\nreproducer: {}", finding.call, finding.reproducer));
+            _ = writeln!(
+                xml,
+                r#"    <testcase classname="{name}.{}" name="{}">"#,
+                escaped(&finding.function),
+                escaped(&finding.id)
+            );
+            _ = writeln!(
+                xml,
+                r#"      <failure type="{}" message="{message}">{detail}</failure>"#,
+                escaped(&finding.kind)
+            );
+            xml += "    </testcase>\n";
+        }
+        xml += "  </testsuite>\n";
+    }
+    xml + "</testsuites>\n"
+}

@@ -1,0 +1,116 @@
+//! The summary that ends a run.
+
+use std::path::Path;
+
+use casewright_emit::Written;
+use casewright_model::{Program, Suite, Unit};
+
+use crate::collect;
+use crate::data::{GoalEntry, Kind, Report, Status, Tally};
+use crate::markup::counted;
+
+/// The page has the rest.
+const MOST_OPEN_GOALS: usize = 5;
+const MOST_SKIPPED: usize = 10;
+const LONGEST_CALL: usize = 80;
+
+/// What was covered, what is open and what was found, with paths as the user would type them.
+pub fn summary(unit: &Unit, program: &Program, suite: &Suite, written: &Written) -> String {
+    let report = collect::report(unit, program, suite, written, &std::env::current_dir().unwrap_or_default());
+    let (entry, effort) = (&report.suites[0], &suite.effort);
+    let functions = function_names(&report);
+    let seconds =
+        effort.compile_seconds + effort.search_seconds + effort.refine_seconds + effort.replay_seconds;
+    let mut headline = vec![entry.source.clone(), counted(functions.len(), "function")];
+    headline.extend(coverage(&report.goals.iter().collect::<Vec<_>>(), " branch outcomes"));
+    headline.push(counted(report.tests.len(), "test"));
+    headline.extend((!report.findings.is_empty()).then(|| counted(report.findings.len(), "finding")));
+    headline.push(format!("{seconds:.1} s"));
+
+    let mut lines = vec![headline.join("   ")];
+    let width = functions.iter().map(|name| name.len()).max().unwrap_or(0);
+    for function in &functions {
+        let goals: Vec<&GoalEntry> = report.goals.iter().filter(|goal| goal.function == *function).collect();
+        let tests = report.tests.iter().filter(|test| test.function == *function).count();
+        let mut cells = if goals.is_empty() { vec!["no branches".into()] } else { coverage(&goals, "") };
+        cells.extend((tests > 0).then(|| counted(tests, "test")));
+        lines.extend((functions.len() > 1).then(|| format!("  {function:width$}   {}", cells.join("   "))));
+        open_goals(&goals, &mut lines);
+    }
+    lines.extend(
+        entry
+            .skipped
+            .iter()
+            .take(MOST_SKIPPED)
+            .map(|skipped| format!("  not tested: {}: {}", skipped.name, skipped.reason)),
+    );
+    lines.extend(more(entry.skipped.len(), MOST_SKIPPED).map(|more| format!("  not tested: {more}")));
+    for finding in &report.findings {
+        let call = match finding.call.char_indices().nth(LONGEST_CALL) {
+            Some((end, _)) => format!("{}...", &finding.call[..end]),
+            None => finding.call.clone(),
+        };
+        lines.push(format!(
+            "{}:{}: {} in {}, from {call}",
+            finding.file, finding.line, finding.description, finding.function
+        ));
+        lines.push(format!("  reproducer: {}", written.folder.join(&finding.reproducer).display()));
+    }
+    lines.extend(entry.notes.iter().cloned().chain(entry.caveats()).map(|note| format!("note: {note}")));
+    lines.push(format!(
+        "compiling {:.1} s, searching {:.1} s ({}), refining {:.1} s, replaying {:.1} s",
+        effort.compile_seconds,
+        effort.search_seconds,
+        counted(effort.executions as usize, "execution"),
+        effort.refine_seconds,
+        effort.replay_seconds,
+    ));
+    let tests = written.folder.join(&written.test_file);
+    lines.push(format!(
+        "wrote {}; run it with `make -C {} test`",
+        tests.display(),
+        shell_word(&written.folder)
+    ));
+    // The source's text must not steer the terminal.
+    lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect()
+}
+
+/// Those with goals or tests, in the order of the source.
+fn function_names(report: &Report) -> Vec<&str> {
+    let with_goals = report.goals.iter().map(|goal| goal.function.as_str());
+    let mut seen = std::collections::HashSet::new();
+    with_goals
+        .chain(report.tests.iter().map(|test| test.function.as_str()))
+        .filter(|name| seen.insert(*name))
+        .collect()
+}
+
+fn coverage(goals: &[&GoalEntry], branch_words: &str) -> Vec<String> {
+    let cell = |(kind, words): (Kind, &str)| {
+        let tally = Tally::of(kind, goals.iter().copied());
+        let proved =
+            if tally.infeasible > 0 { format!(" ({} infeasible)", tally.infeasible) } else { String::new() };
+        (tally.total() > 0).then(|| format!("{} of {}{words}{proved}", tally.covered, tally.total()))
+    };
+    [(Kind::Branch, branch_words), (Kind::Mcdc, " MC/DC")].into_iter().filter_map(cell).collect()
+}
+
+fn open_goals(goals: &[&GoalEntry], lines: &mut Vec<String>) {
+    let mut open: Vec<_> = goals.iter().filter(|goal| goal.status == Status::Open).collect();
+    open.sort_by_key(|goal| goal.kind != Kind::Branch);
+    for goal in open.iter().take(MOST_OPEN_GOALS) {
+        let file = Path::new(&goal.file).file_name().unwrap_or_default().display();
+        lines.push(format!("    open  {file}:{}  {}: {}", goal.line, goal.description, goal.reason));
+    }
+    lines.extend(more(open.len(), MOST_OPEN_GOALS).map(|more| format!("    open  {more}")));
+}
+
+fn more(count: usize, shown: usize) -> Option<String> {
+    (count > shown).then(|| format!("{} more, listed in report.html", count - shown))
+}
+
+fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_-+./".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
