@@ -56,6 +56,7 @@ fn is_truth(value: Value, depth: u32) -> bool {
     match value.opcode() {
         _ if value.ty().int_bits() == Some(1) => true,
         Opcode::ZEXT | Opcode::TRUNC => is_truth(value.operand(0), depth),
+        Opcode::SEXT => value.operand(0).ty().int_bits() != Some(1) && is_truth(value.operand(0), depth),
         Opcode::AND | Opcode::OR => depth > 0 && value.operands().all(|part| is_truth(part, depth - 1)),
         _ => false,
     }
@@ -86,7 +87,7 @@ impl Gauges<'_> {
         }
         match value.opcode() {
             _ if value.is_constant() => self.blind(),
-            Opcode::ZEXT | Opcode::TRUNC if is_truth(value.operand(0), depth) => {
+            Opcode::ZEXT | Opcode::SEXT | Opcode::TRUNC if is_truth(value.operand(0), depth) => {
                 self.of_truth(value.operand(0), depth)
             }
             Opcode::TRUNC => {

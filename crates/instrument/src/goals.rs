@@ -20,11 +20,15 @@ pub fn add(atlas: &mut Atlas, sources: &mut Sources, function: Value, mapping: &
     };
     let mut push = |kind, index: usize, outcome, ways| {
         let region = mapping.branches[index].region;
-        let seen_at = mapping.outwards(region).last().unwrap_or(region);
+        let Some(seen_at) = mapping.seen_at(region) else { return };
         let mut text = sources.quote(mapping, region);
         // A switch with no default has a branch at its value, which is true if any case is taken.
         if outcomes[index][0].of_switch && !text.starts_with("case") && !text.starts_with("default") {
             text.push_str(" has a case");
+        }
+        // Such as the copy of its argument that glibc's `assert` hands to `sizeof`.
+        if region.start == region.end && outcomes[index].iter().any(|outcome| outcome.edges.is_empty()) {
+            text.insert_str(0, "a constant condition in ");
         }
         let place = atlas.place_at(&mapping.files[seen_at.file], seen_at.start.0);
         let region = [region.file as u32, region.start.0, region.start.1, region.end.0, region.end.1];

@@ -79,7 +79,17 @@ impl Mapping {
 
     /// The file that holds the function's own text.
     pub fn main_file(&self) -> Option<&Path> {
-        Some(&self.files[self.expanded_at.iter().position(Option::is_none)?])
+        Some(&self.files[self.root()?])
+    }
+
+    fn root(&self) -> Option<usize> {
+        self.expanded_at.iter().position(Option::is_none)
+    }
+
+    /// Where the function's own text has the region, or the macro that holds it. clang sometimes
+    /// loses a macro's use, and llvm-cov then leaves what is inside out of its totals.
+    pub fn seen_at(&self, region: Region) -> Option<Region> {
+        self.outwards(region).last().filter(|outermost| Some(outermost.file) == self.root())
     }
 
     /// What each branch's counts come to, in wrapping arithmetic, given the counters' values.
@@ -226,8 +236,7 @@ impl Mappings {
     }
 
     pub fn take(&mut self, function: Value) -> Option<Mapping> {
-        let counter =
-            function.first_block()?.instructions().find(|&at| crate::counters::counter(at).is_some())?;
+        let counter = function.instructions().find(|&at| crate::counters::counter(at).is_some())?;
         let digest = md5::compute(counter.operand(0).initializer()?.data()?);
         self.0.remove(&u64::from_le_bytes(*digest.first_chunk()?))
     }

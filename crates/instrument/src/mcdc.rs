@@ -142,7 +142,8 @@ impl Marking<'_> {
                 .filter_map(|(&branch, answer)| Some((branch, usize::from((*answer)?))));
             let edges: Option<Vec<Edge>> =
                 answered.map(|(branch, side)| self.outcomes[branch][side].edges.first().copied()).collect();
-            if let Some(edges) = edges {
+            if let Some(mut edges) = edges {
+                edges.dedup();
                 self.atlas.program.sites[site].depends_on = edges;
                 possible[usize::from(vector.result)].push((site, vector));
             }

@@ -37,6 +37,8 @@ pub fn is_argument(address: Value) -> bool {
 
 /// The kind of argument, given the branch on whether it is in a register.
 fn kind_after(branch: Value, field: u64) -> Option<VaKind> {
+    // A struct may need registers of both kinds.
+    branch.condition().filter(|test| test.opcode() == Opcode::ICMP)?;
     let address = branch.successor(1).terminator().successors().next()?.first()?;
     let ty = address.users().find(|user| user.opcode() == Opcode::LOAD)?.ty();
     match (field, ty.int_bits()) {
