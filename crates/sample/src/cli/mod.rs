@@ -75,6 +75,14 @@ fn dispatch(args: &Args) -> Result<ExitCode, Stop> {
         return evaluate(args, domain.axes(), &recipes).map(|()| ExitCode::SUCCESS);
     }
     let earlier = args.earlier.as_ref().map_or(Ok(Vec::new()), |path| table::read(path, &domain))?;
+    let mut outside = earlier.iter().filter(|input| domain.encode(input).is_none());
+    if let Some(first) = outside.next() {
+        let (count, first) = (1 + outside.count(), domain.json(first));
+        writeln!(
+            io::stderr(),
+            "note: passing over {count} earlier tests outside the domain, such as {first}"
+        )?;
+    }
     let plan =
         Plan { domain: Rc::new(domain), recipe: recipes[0], seed: args.seed, budget: args.count, earlier };
     match &args.run {

@@ -155,7 +155,7 @@ impl Kind {
     pub fn read(&self, text: &str) -> Option<Value> {
         let bare = text.trim();
         match self {
-            Self::Int { .. } => bare.parse().ok().map(Value::Int),
+            Self::Int { .. } => bare.strip_suffix(".0").unwrap_or(bare).parse().ok().map(Value::Int),
             Self::Float { .. } => {
                 bare.replace(',', ".").parse().ok().filter(|f: &f64| f.is_finite()).map(Value::Float)
             }

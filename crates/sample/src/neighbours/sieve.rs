@@ -67,6 +67,9 @@ impl Sieve {
                 bound = bound.min(least + 3 * slack);
             }
             for (sums, ids) in rough[..blocks].iter().zip(ids.chunks(LANES)) {
+                if u32::from(sums.0.iter().fold(u16::MAX, |least, &sum| least.min(sum))) > bound {
+                    continue;
+                }
                 let mut passed =
                     at_most(sums, bound.min(u16::MAX.into()) as u16) & u32::MAX >> (LANES - ids.len());
                 while passed != 0 {
