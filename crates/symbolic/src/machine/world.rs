@@ -145,6 +145,7 @@ impl<'a> Machine<'a> {
         let frame = self.memory.allocate(unit.type_of(function.arguments).size, 0, true)?;
         let result = self.memory.allocate(result_size, 0, true)?;
         self.lay_over(Some(vec![root]), function.arguments, &call.arguments, frame)?;
+        self.set_errno(0)?;
         let thunk = self.module.thunks[call.function.index()].ok_or(Stop::Ended)?;
         self.enter(thunk, &[Val::word(frame), Val::word(result)], 0)?;
         let is_zero = self.memory.read(&mut self.path, result, result_size.clamp(1, 8) as u8 * 8)?.raw == 0;

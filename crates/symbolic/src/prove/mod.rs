@@ -20,7 +20,7 @@ use casewright_model::{Answer, Attempt, Call, Edge, Effort, GoalId, Program, Sit
 use rustc_hash::FxHashMap;
 
 use crate::budget::{Budget, MILLISECOND};
-use crate::solve::{Chain, Options, Outcome};
+use crate::solve::{Chain, Options, Outcome, Statistics};
 use crate::term::{Model, Term};
 use contexts::{Context, Contexts};
 use formula::{Detail, Formula};
@@ -110,6 +110,10 @@ impl<'a> Prover<'a> {
 
     pub fn set_options(&mut self, options: Options) {
         self.chain.options = options;
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        self.chain.statistics
     }
 
     /// Saves the work on edges that a test has taken.
