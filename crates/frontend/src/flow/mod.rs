@@ -4,6 +4,7 @@ mod assertions;
 mod calls;
 mod graph;
 mod nulls;
+mod operators;
 mod reach;
 mod walk;
 

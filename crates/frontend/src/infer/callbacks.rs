@@ -3,7 +3,8 @@
 use casewright_model::{Callee, CalleeId};
 
 use super::Builder;
-use super::shapes::{Scope, Wanted};
+use super::shapes::Scope;
+use super::wanted::Wanted;
 use crate::names::Words;
 use crate::syntax::{CType, Signature};
 

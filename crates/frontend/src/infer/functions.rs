@@ -2,8 +2,9 @@
 
 use casewright_model::{Form, Function, MAX_VARARGS, Role, ShapeId, StubId, Success, TypeKind};
 
-use super::shapes::{Scope, Wanted};
+use super::shapes::Scope;
 use super::ties::{Sibling, Tie};
+use super::wanted::Wanted;
 use super::{Builder, assumptions, resources};
 use crate::flow::precondition_lines;
 use crate::libc::Class;

@@ -4,8 +4,9 @@ use casewright_model::{Form, Resource, ResourceId, ShapeId, Success};
 
 use super::Builder;
 use super::objects::Holding;
-use super::shapes::{Scope, Wanted};
+use super::shapes::Scope;
 use super::ties::Tie;
+use super::wanted::Wanted;
 use crate::flow::{Uses, Written};
 use crate::linked::Linked;
 use crate::syntax::{Node, Op};

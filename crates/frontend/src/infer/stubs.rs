@@ -6,8 +6,9 @@ use casewright_model::{
 };
 
 use super::Builder;
-use super::shapes::{Scope, Wanted};
+use super::shapes::Scope;
 use super::ties::Tie;
+use super::wanted::Wanted;
 use crate::flow::Slot;
 use crate::libc;
 use crate::names::Words;

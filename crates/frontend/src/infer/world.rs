@@ -3,7 +3,8 @@
 use casewright_model::{Form, Global, GlobalId, ShapeId, Source, SourceId, SourceKind};
 
 use super::Builder;
-use super::shapes::{Scope, Wanted};
+use super::shapes::Scope;
+use super::wanted::Wanted;
 use crate::flow::Reach;
 use crate::libc::{self, Class};
 use crate::syntax::Kind;
