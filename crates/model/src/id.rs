@@ -9,10 +9,12 @@ macro_rules! id {
         pub struct $name(pub u32);
 
         impl $name {
+            #[inline]
             pub fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 
+            #[inline]
             pub fn index(self) -> usize {
                 self.0 as usize
             }
@@ -20,12 +22,14 @@ macro_rules! id {
 
         impl std::ops::Index<$name> for Vec<$item> {
             type Output = $item;
+            #[inline]
             fn index(&self, id: $name) -> &$item {
                 &self[id.index()]
             }
         }
 
         impl std::ops::IndexMut<$name> for Vec<$item> {
+            #[inline]
             fn index_mut(&mut self, id: $name) -> &mut $item {
                 &mut self[id.index()]
             }

@@ -158,6 +158,7 @@ impl Unit {
     }
 
     /// The flexible array member of a struct, or of the struct at its end, with its value.
+    #[inline]
     pub fn flexible_member<'a>(
         &'a self,
         shape: ShapeId,

@@ -42,11 +42,13 @@ impl Unit {
         }
     }
 
+    #[inline]
     pub fn element_size(&self, buffer: &Buffer) -> usize {
         self.type_of(buffer.element).size.max(1)
     }
 
     /// How many elements the value holds, its terminator aside.
+    #[inline]
     pub fn count(&self, buffer: &Buffer, value: &Value) -> usize {
         match value {
             Value::Packed { bytes, .. } => bytes.len() / self.element_size(buffer),
@@ -97,6 +99,7 @@ impl Unit {
     }
 
     /// Whether a zeroed element follows the buffer, given its siblings' shapes and values.
+    #[inline]
     pub fn has_terminator(&self, buffer: &Buffer, members: &[ShapeId], values: &[Value]) -> bool {
         let negative =
             |&at: &usize| self.length_in(members[at], &values[at]).is_some_and(|length| length < 0);
@@ -155,7 +158,8 @@ impl Unit {
         }
     }
 
-    fn follow_buffer(&self, members: &[ShapeId], values: &mut [Value], at: usize) {
+    /// Sets the length that a sibling buffer is tied to from that buffer's size.
+    pub fn follow_buffer(&self, members: &[ShapeId], values: &mut [Value], at: usize) {
         let Some(buffer) = self.shapes[members[at]].buffer() else { return };
         let Extent::Tied { lengths, in_bytes } = &buffer.extent else { return };
         if !matches!(values[at], Value::Packed { .. } | Value::List(_)) {

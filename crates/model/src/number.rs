@@ -15,21 +15,25 @@ impl Number {
     pub const BOOL: Self = Self::Int { bits: 1, signed: false };
     pub const BYTE: Self = Self::Int { bits: 8, signed: false };
 
+    #[inline]
     pub fn bits(self) -> u32 {
         let (Self::Int { bits, .. } | Self::Float { bits }) = self;
         bits.into()
     }
 
+    #[inline]
     pub fn mask(self) -> u128 {
         u128::MAX >> (128 - self.bits())
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::Float { .. })
     }
 
     /// The value's place on a line on which neighbours differ by one: an integer's own value, or a
     /// float's signed distance from zero in ULPs. The top half of an unsigned 128 bits wraps round.
+    #[inline]
     pub fn rank(self, raw: u128) -> i128 {
         let spare = 128 - self.bits();
         match self {
@@ -46,6 +50,7 @@ impl Number {
     }
 
     /// The inverse of [`Self::rank`]; what does not fit wraps round.
+    #[inline]
     pub fn at_rank(self, rank: i128) -> u128 {
         let Self::Float { bits } = self else { return rank as u128 & self.mask() };
         let mut magnitude = if rank < 0 { !rank } else { rank } as u128;
@@ -126,11 +131,13 @@ fn convert(magnitude: u128, from: (u32, u32), to: (u32, u32)) -> u128 {
 }
 
 /// Reads up to 16 little-endian bytes.
+#[inline]
 pub fn read_raw(bytes: &[u8]) -> u128 {
     bytes.iter().rev().fold(0, |raw, &byte| raw << 8 | u128::from(byte))
 }
 
 /// Writes the low bytes of `raw`, little-endian.
+#[inline]
 pub fn write_raw(bytes: &mut [u8], raw: u128) {
     bytes.copy_from_slice(&raw.to_le_bytes()[..bytes.len()]);
 }

@@ -92,22 +92,27 @@ pub enum Operands {
 pub struct Edge(pub u32);
 
 impl Edge {
+    #[inline]
     pub fn new(site: SiteId, yes: bool) -> Self {
         Self(site.0 * 2 + u32::from(yes))
     }
 
+    #[inline]
     pub fn site(self) -> SiteId {
         SiteId(self.0 / 2)
     }
 
+    #[inline]
     pub fn is_yes(self) -> bool {
         self.0 % 2 == 1
     }
 
+    #[inline]
     pub fn opposite(self) -> Self {
         Self(self.0 ^ 1)
     }
 
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -67,11 +67,13 @@ pub struct Trace<'a> {
 }
 
 impl Trace<'_> {
+    #[inline]
     pub fn hits(&self, edge: Edge) -> u32 {
         self.states[edge.site().index()].hits[usize::from(edge.is_yes())]
     }
 
     /// Zero if the edge was taken; nothing if its site was not reached.
+    #[inline]
     pub fn distance(&self, edge: Edge) -> Option<u64> {
         let distance = self.states[edge.site().index()].distance;
         if self.hits(edge) > 0 {

@@ -83,6 +83,7 @@ impl Domain {
     }
 
     /// The nearest allowed value, as raw bits.
+    #[inline]
     pub fn clamp(&self, raw: u128) -> u128 {
         self.number.at_rank(self.number.rank(raw & self.number.mask()).clamp(self.low, self.high))
     }
@@ -131,6 +132,7 @@ pub struct Pointer {
 }
 
 impl Shape {
+    #[inline]
     pub fn buffer(&self) -> Option<&Buffer> {
         match &self.form {
             Form::Array(buffer) | Form::Pointer(Pointer { buffer, .. }) => Some(buffer),
@@ -138,6 +140,7 @@ impl Shape {
         }
     }
 
+    #[inline]
     pub fn domain(&self) -> Option<&Domain> {
         match &self.form {
             Form::Number(domain) => Some(domain),
@@ -145,6 +148,7 @@ impl Shape {
         }
     }
 
+    #[inline]
     pub fn members(&self) -> &[ShapeId] {
         match &self.form {
             Form::Record { members, .. } | Form::Union { members } => members,

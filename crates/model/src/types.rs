@@ -50,6 +50,7 @@ pub struct Field {
 }
 
 impl Type {
+    #[inline]
     pub fn fields(&self) -> &[Field] {
         match &self.kind {
             TypeKind::Struct(fields) | TypeKind::Union(fields) => fields,
@@ -57,6 +58,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn number(&self) -> Option<Number> {
         match self.kind {
             TypeKind::Number { number, .. } => Some(number),
@@ -64,6 +66,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn pointee(&self) -> Option<TypeId> {
         match self.kind {
             TypeKind::Pointer { to, .. } => Some(to),

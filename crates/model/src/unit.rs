@@ -200,6 +200,7 @@ impl Unit {
         self.function_ids().filter(|&id| self.functions[id].entry)
     }
 
+    #[inline]
     pub fn type_of(&self, shape: ShapeId) -> &Type {
         &self.types[self.shapes[shape].ty]
     }

@@ -54,6 +54,7 @@ impl Value {
     }
 
     /// The items of a list; none for any other value.
+    #[inline]
     pub fn items(&self) -> &[Value] {
         if let Self::List(items) = self { items } else { &[] }
     }

@@ -42,6 +42,7 @@ impl Test {
 }
 
 impl Value {
+    #[inline]
     pub fn children(&self) -> &[Value] {
         if let Self::Choice(_, inner) = self { std::slice::from_ref(inner) } else { self.items() }
     }
@@ -57,6 +58,7 @@ impl Value {
 
 impl Unit {
     /// The shape of a value's child. A stream's content has none: it is plain bytes.
+    #[inline]
     pub fn child_shape(&self, shape: ShapeId, value: &Value, child: usize) -> Option<ShapeId> {
         match (&self.shapes[shape].form, value) {
             (Form::Record { members, .. }, _) => members.get(child).copied(),
@@ -81,7 +83,8 @@ impl Unit {
         }
     }
 
-    fn visit_below<'t>(
+    /// Calls `visit` on this slot, which is at `path`, and on every slot inside it.
+    pub fn visit_below<'t>(
         &self,
         shape: ShapeId,
         value: &'t Value,
