@@ -90,7 +90,8 @@ pub fn count_vectors(functions: &mut [ir::Function], program: &Program) {
     let firsts: BTreeSet<usize> = vectors.iter().map(|(first, _)| first.index()).collect();
     for (first, count) in vectors {
         let end = firsts.range(first.index() + 1..).next().copied().unwrap_or(program.sites.len());
-        *count = program.sites[first.index()..end].iter().take_while(|it| it.kind == SiteKind::Vector).count() as u32;
+        *count = program.sites[first.index()..end].iter().take_while(|it| it.kind == SiteKind::Vector).count()
+            as u32;
     }
 }
 
@@ -150,7 +151,8 @@ impl Lowering<'_> {
         for (at, parameter) in source.parameters().enumerate() {
             let Some(ty) = source.by_value(at as u32) else { continue };
             let size = self.number(self.scope.module.size_of(ty).into(), 64);
-            let (copy, target) = (self.emit(Op::Allocate(size), 64), self.function.add(Op::Address(self.scope.memcpy), 64));
+            let (copy, target) =
+                (self.emit(Op::Allocate(size), 64), self.function.add(Op::Address(self.scope.memcpy), 64));
             self.emit(Op::Call { target, arguments: vec![copy, Register(at as u32), size], floats: 0 }, 0);
             self.registers.insert(parameter, copy);
         }
@@ -204,7 +206,8 @@ impl Lowering<'_> {
         }
         let target = self.operand(callee);
         let result = self.emit(Op::Call { target, arguments, floats }, bits);
-        let is_intrinsic = callee.is_intrinsic() || !matches!(self.function[target].op, Op::Address(Symbol::Function(_)));
+        let is_intrinsic =
+            callee.is_intrinsic() || !matches!(self.function[target].op, Op::Address(Symbol::Function(_)));
         if let Some(site) = self.comparison.take_if(|_| !is_intrinsic) {
             let found = if call.ty().is_pointer() { Binary::UNEQUAL } else { Binary::EQUAL };
             let matched = self.with_number(found, result, 0);

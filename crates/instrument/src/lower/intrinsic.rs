@@ -37,7 +37,8 @@ impl Lowering<'_> {
             ("expect" | "threadlocal", &[a, ..]) => a,
             ("fabs", &[a]) => self.with_number(Binary::And, a, !sign),
             ("copysign", &[a, b]) => {
-                let [size, sign] = [(a, !sign), (b, sign)].map(|(it, part)| self.with_number(Binary::And, it, part));
+                let [size, sign] =
+                    [(a, !sign), (b, sign)].map(|(it, part)| self.with_number(Binary::And, it, part));
                 self.binary(Binary::Or, size, sign)
             }
             ("sqrt", &[a]) => self.emit(Op::Unary(Unary::SquareRoot, a), bits),
@@ -102,7 +103,8 @@ impl Lowering<'_> {
         if self.function.constant(open) == Some(0) {
             return count;
         }
-        let (is_zero, any) = (self.with_number(Binary::EQUAL, a, 0), self.emit(Op::Unknown(Vec::new()), bits));
+        let (is_zero, any) =
+            (self.with_number(Binary::EQUAL, a, 0), self.emit(Op::Unknown(Vec::new()), bits));
         self.emit(Op::Select(is_zero, any, count), bits)
     }
 
@@ -117,7 +119,8 @@ impl Lowering<'_> {
     }
 
     fn funnel_shift(&mut self, left: bool, [high, low, by]: [Register; 3], bits: u8) -> Register {
-        let (by, last) = (self.with_number(Binary::UnsignedRem, by, bits.into()), self.number((bits - 1).into(), bits));
+        let (by, last) =
+            (self.with_number(Binary::UnsignedRem, by, bits.into()), self.number((bits - 1).into(), bits));
         let rest = self.binary(Binary::Sub, last, by);
         let [(op, main), (other_op, other)] = match [(Binary::ShiftLeft, high), (Binary::ShiftRight, low)] {
             [first, second] if left => [first, second],

@@ -61,7 +61,8 @@ pub fn lower(module: &Module, unit: &Unit, program: &Program) -> ir::Module {
 impl Scope<'_> {
     /// The width of the type's values in the IR; zero if they have no place there.
     fn bits(&self, ty: Type) -> u8 {
-        let whole_bytes = ty.is_sized() && (ty.kind() != TypeKind::VECTOR || self.bits(ty.element()) % 8 == 0);
+        let whole_bytes =
+            ty.is_sized() && (ty.kind() != TypeKind::VECTOR || self.bits(ty.element()) % 8 == 0);
         let bits = match ty.int_bits().or(ty.float_bits()) {
             Some(bits) => bits.into(),
             None if whole_bytes => self.module.store_size_of(ty) * 8,
@@ -103,17 +104,23 @@ impl Scope<'_> {
             (ValueKind::INT | ValueKind::FLOAT, _) => Some((None, value.as_bits()?)),
             (ValueKind::FUNCTION | ValueKind::GLOBAL, _) => Some((Some(*self.symbols.get(&value)?), 0)),
             (ValueKind::ALIAS, _) => self.constant(value.operand(0)),
-            (ValueKind::EXPRESSION, Opcode::INT_TO_PTR | Opcode::PTR_TO_INT) if self.bits(value.ty()) == 64 => {
+            (ValueKind::EXPRESSION, Opcode::INT_TO_PTR | Opcode::PTR_TO_INT)
+                if self.bits(value.ty()) == 64 =>
+            {
                 self.constant(value.operand(0))
             }
             (ValueKind::EXPRESSION, Opcode::GEP) => {
-                let ((symbol, start), (fixed, varying)) = (self.constant(value.operand(0))?, self.offsets(value));
+                let ((symbol, start), (fixed, varying)) =
+                    (self.constant(value.operand(0))?, self.offsets(value));
                 varying.is_empty().then(|| (symbol, (start as u64).wrapping_add(fixed).into()))
             }
-            (ValueKind::DATA_VECTOR | ValueKind::VECTOR | ValueKind::STRUCT, _) if self.bits(value.ty()) > 0 => {
+            (ValueKind::DATA_VECTOR | ValueKind::VECTOR | ValueKind::STRUCT, _)
+                if self.bits(value.ty()) > 0 =>
+            {
                 let mut image = ir::Global { known: true, ..Default::default() };
                 self.write(&mut image, value, 0);
-                (image.known && image.addresses.is_empty()).then(|| (None, casewright_model::read_raw(&image.bytes)))
+                (image.known && image.addresses.is_empty())
+                    .then(|| (None, casewright_model::read_raw(&image.bytes)))
             }
             _ => None,
         }
@@ -166,9 +173,11 @@ impl Scope<'_> {
     /// The symbols that a constant is made from.
     fn symbols_in(&self, value: Value) -> Vec<Symbol> {
         match value.kind() {
-            ValueKind::EXPRESSION | ValueKind::ALIAS | ValueKind::ARRAY | ValueKind::STRUCT | ValueKind::VECTOR => {
-                value.operands().flat_map(|operand| self.symbols_in(operand)).collect()
-            }
+            ValueKind::EXPRESSION
+            | ValueKind::ALIAS
+            | ValueKind::ARRAY
+            | ValueKind::STRUCT
+            | ValueKind::VECTOR => value.operands().flat_map(|operand| self.symbols_in(operand)).collect(),
             _ => self.symbols.get(&value).copied().into_iter().collect(),
         }
     }

@@ -93,11 +93,16 @@ impl Lowering<'_> {
         let (opcode, a) = (instruction.opcode(), *operands.first()?);
         Some(match opcode {
             Opcode::BIT_CAST | Opcode::FREEZE => a,
-            Opcode::EXTRACT_VALUE | Opcode::INSERT_VALUE | Opcode::EXTRACT_ELEMENT | Opcode::INSERT_ELEMENT => {
-                self.member(instruction, operands, bits)?
+            Opcode::EXTRACT_VALUE
+            | Opcode::INSERT_VALUE
+            | Opcode::EXTRACT_ELEMENT
+            | Opcode::INSERT_ELEMENT => self.member(instruction, operands, bits)?,
+            Opcode::SELECT if self.function[a].bits == 1 => {
+                self.emit(Op::Select(a, operands[1], operands[2]), bits)
             }
-            Opcode::SELECT if self.function[a].bits == 1 => self.emit(Op::Select(a, operands[1], operands[2]), bits),
-            _ if instruction.operands().any(|operand| operand.ty().kind() == TypeKind::VECTOR) => return None,
+            _ if instruction.operands().any(|operand| operand.ty().kind() == TypeKind::VECTOR) => {
+                return None;
+            }
             Opcode::ALLOCA => {
                 let size = u128::from(self.scope.module.size_of(instruction.allocated_type()));
                 let size = match self.function.constant(a) {
@@ -116,7 +121,9 @@ impl Lowering<'_> {
                 let relation = Relation(instruction.float_predicate() as u8);
                 self.binary(Binary::Compare(Reading::Float, relation), a, operands[1])
             }
-            _ if let Some(&(_, op)) = BINARY.iter().find(|it| it.0 == opcode) => self.binary(op, a, operands[1]),
+            _ if let Some(&(_, op)) = BINARY.iter().find(|it| it.0 == opcode) => {
+                self.binary(op, a, operands[1])
+            }
             _ => self.emit(Op::Unary(CONVERSIONS.iter().find(|it| it.0 == opcode)?.1, a), bits),
         })
     }
@@ -141,19 +148,23 @@ impl Lowering<'_> {
     fn member(&mut self, instruction: Value, operands: &[Register], bits: u8) -> Option<Register> {
         let opcode = instruction.opcode();
         let indices: Vec<u64> = match opcode {
-            Opcode::EXTRACT_VALUE | Opcode::INSERT_VALUE => instruction.indices().into_iter().map(u64::from).collect(),
+            Opcode::EXTRACT_VALUE | Opcode::INSERT_VALUE => {
+                instruction.indices().into_iter().map(u64::from).collect()
+            }
             _ => vec![self.function.constant(*operands.last()?).filter(|&index| index < 16)? as u64],
         };
         let (offset, _) = indices.iter().fold((0, instruction.operand(0).ty()), |(sum, ty), &index| {
             let (offset, inner) = self.scope.member(ty, index);
             (sum + offset, inner)
         });
-        let shift = Some(u128::from(offset) * 8).filter(|&shift| shift < self.function[operands[0]].bits.into())?;
+        let shift =
+            Some(u128::from(offset) * 8).filter(|&shift| shift < self.function[operands[0]].bits.into())?;
         if matches!(opcode, Opcode::EXTRACT_VALUE | Opcode::EXTRACT_ELEMENT) {
             let shifted = self.with_number(Binary::ShiftRight, operands[0], shift);
             return Some(self.resize(shifted, bits, Unary::ZeroExtend));
         }
-        let rest = self.with_number(Binary::And, operands[0], !(mask(self.function[operands[1]].bits) << shift));
+        let rest =
+            self.with_number(Binary::And, operands[0], !(mask(self.function[operands[1]].bits) << shift));
         let part = self.resize(operands[1], bits, Unary::ZeroExtend);
         let part = self.with_number(Binary::ShiftLeft, part, shift);
         Some(self.binary(Binary::Or, rest, part))
