@@ -17,6 +17,7 @@ mod gauge;
 mod goals;
 mod link;
 pub mod llvm;
+mod lower;
 mod mapping;
 pub mod marker;
 mod mcdc;
@@ -41,6 +42,7 @@ use crate::probes::{Inlining, Probes};
 pub struct Built {
     pub program: Program,
     pub object: Vec<u8>,
+    pub ir: casewright_ir::Module,
 }
 
 /// Builds quickly, without optimisation. The bitcode is in the order of the unit's files.
@@ -48,8 +50,9 @@ pub fn build(unit: &Unit, bitcode: &[Bitcode], goals: &[GoalKind]) -> Result<Bui
     let context = Context::new()?;
     let linked = link::link(&context, unit, bitcode)?;
     let (mut atlas, routines) = survey::survey(&linked, unit, goals)?;
+    let ir = lower::lower(&linked.module, unit, &atlas.program);
     let object = finish(&context, &linked.module, &mut atlas, &routines, Inlining::None)?;
-    Ok(Built { program: atlas.program, object })
+    Ok(Built { program: atlas.program, object, ir })
 }
 
 /// An object that runs several times faster than that of [`build`] with the same arguments, and
