@@ -1,6 +1,6 @@
 //! Exact answers about constraints, from a SAT solver.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use batsat::{BasicSolver, Lit, SolverInterface, SolverOpts, lbool};
 
@@ -17,6 +17,7 @@ pub fn cells_of(row: &[u32]) -> Vec<Cell> {
 pub struct Oracle {
     solver: BasicSolver,
     /// For each column, a literal for each value; empty where no condition mentions the column.
+    /// Values that no condition tells apart share one, so a wide range costs only as much as its thresholds.
     values: Vec<Vec<Lit>>,
     /// One for each optional condition: assuming it switches the condition on.
     switches: Vec<Lit>,
@@ -40,7 +41,9 @@ impl Oracle {
             })
             .collect();
         let mut literals = HashMap::new();
-        for id in logic.reachable(&[&clauses.concat(), optional].concat()) {
+        let nodes = logic.reachable(&[&clauses.concat(), optional].concat());
+        oracle.declare_values(nodes.iter().map(|&id| logic.node(id)));
+        for id in nodes {
             let literal = oracle.encode(logic.node(id), &literals);
             literals.insert(id, literal);
         }
@@ -65,9 +68,12 @@ impl Oracle {
         self.solver.solve_limited(&assumptions) == lbool::TRUE
     }
 
-    /// A valid row that holds the cells, with [`FREE`] in unconstrained columns.
+    /// A valid row that holds the cells, with [`FREE`] in the other unconstrained columns.
     pub fn witness(&mut self, cells: &[Cell]) -> Option<Row> {
-        self.allows(cells).then(|| (0..self.values.len()).map(|column| self.solved(column)).collect())
+        let mut row: Row =
+            self.allows(cells).then(|| (0..self.values.len()).map(|c| self.solved(c)).collect())?;
+        cells.iter().for_each(|&(column, value)| row[column] = value);
+        Some(row)
     }
 
     /// Makes `row` valid, keeping the `fixed` cells, which it must hold, and giving up few others.
@@ -83,7 +89,9 @@ impl Oracle {
             assumptions.remove(position);
         }
         for column in (0..row.len()).filter(|&column| self.is_constrained(column)) {
-            row[column] = self.solved(column);
+            if !self.values[column].get(row[column] as usize).is_some_and(|&literal| self.is_true(literal)) {
+                row[column] = self.solved(column);
+            }
         }
         true
     }
@@ -100,9 +108,11 @@ impl Oracle {
                 if !live[column][value]
                     && let Some(row) = self.witness(&[(column, value as u32)])
                 {
-                    cells_of(&row)
-                        .into_iter()
-                        .for_each(|(column, value)| live[column][value as usize] = true);
+                    for (live, literals) in live.iter_mut().zip(&self.values) {
+                        live.iter_mut()
+                            .zip(literals)
+                            .for_each(|(live, &literal)| *live |= self.is_true(literal));
+                    }
                     seen(&row);
                 }
             }
@@ -146,22 +156,45 @@ impl Oracle {
     }
 
     fn solved(&self, column: usize) -> u32 {
-        let chosen =
-            self.values[column].iter().position(|&literal| self.solver.value_lit(literal) == lbool::TRUE);
-        chosen.map_or(FREE, |value| value as u32)
+        self.values[column]
+            .iter()
+            .position(|&literal| self.is_true(literal))
+            .map_or(FREE, |value| value as u32)
+    }
+
+    fn is_true(&self, literal: Lit) -> bool {
+        self.solver.value_lit(literal) == lbool::TRUE
+    }
+
+    fn declare_values<'n>(&mut self, nodes: impl Iterator<Item = &'n Node>) {
+        // For each column, the class of each value; every set splits the classes further.
+        let mut classes = vec![Vec::new(); self.values.len()];
+        for node in nodes {
+            let Node::In(column, set) = node else { continue };
+            let (mut halves, mut count) = (vec![None; 2 * set.len()], 0);
+            classes[*column].resize(set.len(), 0);
+            for (value, class) in classes[*column].iter_mut().enumerate() {
+                *class = *halves[2 * *class + usize::from(set[value])].get_or_insert(count);
+                count = count.max(*class + 1);
+            }
+        }
+        for (column, classes) in classes.iter().enumerate() {
+            if let Some(last) = classes.iter().max() {
+                let literals = self.exactly_one(last + 1);
+                self.values[column] = classes.iter().map(|&class| literals[class]).collect();
+            }
+        }
     }
 
     /// A literal that implies the node. The graph has no NOT, so the converse is never needed.
     fn encode(&mut self, node: &Node, known: &HashMap<NodeId, Lit>) -> Lit {
         let mut options: Vec<Lit> = match node {
             Node::In(column, set) => {
-                if !self.is_constrained(*column) {
-                    self.values[*column] = self.exactly_one(set.len());
-                }
                 let values = &self.values[*column];
-                match set.zeroes().next() {
-                    Some(excluded) if set.count_zeroes(..) == 1 => vec![!values[excluded]],
-                    _ => set.ones().map(|value| values[value]).collect(),
+                let excluded = set.zeroes().next().map(|value| values[value]);
+                match excluded.filter(|&first| set.zeroes().all(|value| values[value] == first)) {
+                    Some(only) => vec![!only],
+                    None => Vec::from_iter(set.ones().map(|value| values[value]).collect::<BTreeSet<_>>()),
                 }
             }
             Node::Gate(Gate::Or, children) => children.iter().map(|child| known[child]).collect(),

@@ -18,7 +18,7 @@ use crate::failure::{Failure, Result, Status};
 use crate::model::{Constraint, Model, Parameter, Syntax};
 
 const MOST_PARAMETERS: usize = 100_000;
-const MOST_VALUES: usize = 100_000;
+const MOST_VALUES: usize = 10_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Dialect {

@@ -76,6 +76,7 @@ impl Plan<'_> {
     /// Keeps every row of an older suite, freeing only the cells that the constraints no longer allow.
     pub fn admit_old_rows(&mut self, old: Vec<(String, Row)>, warnings: &mut Vec<String>) -> Vec<Row> {
         let admit = |(place, mut row): (String, Row)| {
+            self.free_results(&mut row);
             if !self.oracle.allows(&cells_of(&row)) {
                 let (mut kept, mut lost) = (Vec::new(), Vec::new());
                 for cell in cells_of(&row) {

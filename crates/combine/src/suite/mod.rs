@@ -95,10 +95,7 @@ impl<'a> Plan<'a> {
 
     /// Sets each result cell to the value that the inputs force, or frees it.
     pub fn settle_results(&mut self, row: &mut Row) {
-        let results = (0..row.len()).filter(|&column| self.model.parameters[column].is_result);
-        let results: Vec<_> = results.collect();
-        results.iter().for_each(|&column| row[column] = FREE);
-        for &column in &results {
+        for column in self.free_results(row) {
             let cells = cells_of(row);
             let values = 0..self.problem.sizes[column] as u32;
             let mut possible =
@@ -107,6 +104,14 @@ impl<'a> Plan<'a> {
                 row[column] = only;
             }
         }
+    }
+
+    /// Returns their columns.
+    fn free_results(&self, row: &mut Row) -> Vec<usize> {
+        let results: Vec<_> =
+            (0..row.len()).filter(|&column| self.model.parameters[column].is_result).collect();
+        results.iter().for_each(|&column| row[column] = FREE);
+        results
     }
 
     /// The problem for rows without negative values, unless there are no such rows.
