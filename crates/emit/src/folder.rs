@@ -86,6 +86,10 @@ impl Home {
         format!("suites/{}.mk", self.name)
     }
 
+    pub fn cmake(&self) -> String {
+        format!("suites/{}.cmake", self.name)
+    }
+
     pub fn redirects(&self) -> String {
         format!("suites/{}.h", self.name)
     }

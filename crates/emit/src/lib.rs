@@ -4,6 +4,7 @@
 
 mod body;
 mod c;
+mod cmake;
 mod context;
 mod folder;
 mod framework;
@@ -81,8 +82,10 @@ pub struct RoutineCounts {
 /// Fails if writing the unit's suite would overwrite a file that the user wrote or edited.
 pub fn check_folder(unit: &Unit, options: &Options) -> Result<()> {
     let home = Home::find(&options.folder, &unit.files[0].path)?;
-    let shared = support::files().into_iter().map(|(path, _)| path);
-    home.check(&shared.chain([home.tests(), home.rules(), home.redirects()]).collect::<Vec<_>>())
+    let shared = support::files(options.framework).into_iter().map(|(path, _)| path);
+    home.check(
+        &shared.chain([home.tests(), home.rules(), home.redirects(), home.cmake()]).collect::<Vec<_>>(),
+    )
 }
 
 /// Starts compiling, on a thread of its own, what the replay needs besides the tests.
@@ -126,7 +129,7 @@ pub fn write_prepared(
     let ids: Vec<String> = suite.findings.iter().map(|Finding { id, .. }| id.clone()).collect();
 
     // Whatever a file needs is written before it, so the folder builds at every step.
-    let mut files = support::files();
+    let mut files = support::files(options.framework);
     files.push((home.redirects(), redirect::header(&context)));
     for finding in &suite.findings {
         let (path, (text, call)) = (format!("findings/{}.c", finding.id), renderer.reproducer(finding)?);
@@ -137,6 +140,7 @@ pub fn write_prepared(
         (home.tests(), tests.text),
         (home.rules(), rules::rules(unit, &home, options.framework, &ids)?),
     ]);
+    files.push((home.cmake(), cmake::targets(unit, &home, options.framework, &suite.cases)));
     home.write(&files)?;
     home.remove_stale_reproducers(&files.into_iter().map(|(path, _)| path).collect::<Vec<_>>())?;
 

@@ -22,18 +22,23 @@ fn quoted(word: &str) -> Result<String> {
     Ok(format!("'{}'", word.replace('\'', r"'\''").replace('$', "$$")))
 }
 
-/// The file's flags, with paths as they are seen from the suite's folder.
-pub fn relative_flags(home: &Home, file: &SourceFile) -> Vec<String> {
-    let relative = |(at, flag): (usize, &String)| {
+/// The file's flags, each as its text and the absolute path that ends it, if one does.
+pub fn split_flags(file: &SourceFile) -> impl Iterator<Item = (&str, Option<&Path>)> {
+    file.flags.iter().enumerate().map(|(at, flag)| {
         let is_operand = at > 0 && PATH_FLAGS.contains(&file.flags[at - 1].as_str());
         let prefixes = PATH_FLAGS.into_iter().chain(is_operand.then_some(""));
         let mut split = prefixes.filter_map(|prefix| Some((prefix, flag.strip_prefix(prefix)?)));
-        match split.find(|(_, path)| path.starts_with('/')) {
-            Some((prefix, path)) => format!("{prefix}{}", home.relative(Path::new(path))),
-            None => flag.clone(),
-        }
+        split
+            .find(|(_, path)| path.starts_with('/'))
+            .map_or((flag.as_str(), None), |(prefix, path)| (prefix, Some(Path::new(path))))
+    })
+}
+
+fn relative_flags(home: &Home, file: &SourceFile) -> Vec<String> {
+    let relative = |(text, path): (&str, Option<&Path>)| {
+        text.to_owned() + &path.map(|path| home.relative(path)).unwrap_or_default()
     };
-    file.flags.iter().enumerate().map(relative).collect()
+    split_flags(file).map(relative).collect()
 }
 
 /// The flags that every object of a program must share.
@@ -79,7 +84,8 @@ pub fn rules(unit: &Unit, home: &Home, framework: Framework, findings: &[String]
         }
     }
 
-    let (runner, libraries) = framework.link(&build);
+    let runner = framework.text(name, |adapter| adapter.objects);
+    let libraries = framework.text(name, |adapter| adapter.libraries);
     text += &format!(
         "
 .PHONY: test-{name}
@@ -97,10 +103,10 @@ test-{name}: {build}/test_{name}
 
 {build}/support.o: {shared}
 \t{prepare}
-\t$(call WITHOUT_COVERAGE,$(CC) $(CFLAGS)){machine}{} -c support/casewright.c -o $@
+\t$(COMPILE_SUPPORT){machine}{} -c support/casewright.c -o $@
 {}{companion_rules}",
         if framework == Framework::Plain { "" } else { " -DCW_FRAMEWORK" },
-        framework.runner_rule(&build, &machine),
+        framework.text(name, |adapter| adapter.rules),
     );
     for id in findings {
         text += &format!(

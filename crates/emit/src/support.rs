@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use casewright_files::STAMP;
 
 use crate::c::number::STANDARD_NAMES;
+use crate::framework::{Adapter, Framework};
 
 /// Flags without which a compiler may compute something else than the search saw: a built-in in
 /// place of the code's own function or of a failing `malloc`, a fused multiplication, a fortified
@@ -41,19 +42,25 @@ pub fn macro_names<'a>() -> impl Iterator<Item = &'a str> {
     NAMES.iter().copied()
 }
 
-pub fn stamped(text: &str) -> String {
+fn stamped(text: &str) -> String {
     format!("/* Written by casewright. {STAMP} */\n{text}")
 }
 
 /// Each with its path in the folder.
-pub fn files() -> Vec<(String, String)> {
+pub fn files(framework: Framework) -> Vec<(String, String)> {
     let standard_names =
         STANDARD_NAMES.map(|(name, value)| format!("#undef {name}\n#define {name} {value}\n")).concat();
     let makefile = include_str!("../support/Makefile").replace("@FAITHFUL@", &FAITHFUL.join(" \\\n\t"));
-    vec![
+    let cmake = include_str!("../support/casewright.cmake").replace("@FAITHFUL@", &FAITHFUL.join("\n    "));
+    let adapter = framework
+        .adapter()
+        .map(|Adapter { file: (name, text), .. }| (format!("support/{name}"), stamped(text)));
+    let shared = [
         ("support/runtime.h".into(), stamped(include_str!("../support/runtime.h"))),
         ("support/casewright.h".into(), stamped(&HEADER.replace("@STANDARD_NAMES@", &standard_names))),
         ("support/casewright.c".into(), stamped(&RUNTIME.join("\n"))),
         ("Makefile".into(), format!("# Written by casewright. {STAMP}\n#\n{makefile}")),
-    ]
+        ("casewright.cmake".into(), format!("# Written by casewright. {STAMP}\n#\n{cmake}")),
+    ];
+    shared.into_iter().chain(adapter).collect()
 }

@@ -11,7 +11,9 @@ SANITIZE ?= -fsanitize=address,undefined -fno-sanitize-recover=all
 # The expected values hold only if the compiler calls what the source calls, and computes as it says.
 FAITHFUL = @FAITHFUL@
 # The support code is kept out of coverage figures.
-WITHOUT_COVERAGE = $(filter-out -fprofile-% -fcoverage-% -ftest-coverage --coverage,$(1))
+COMPILE_SUPPORT = $(filter-out -fprofile-% -fcoverage-% -ftest-coverage --coverage,$(CC) $(CPPFLAGS) $(CFLAGS))
+UNITY_FLAGS = '-I$(or $(UNITY_DIR),$(error set UNITY_DIR to the folder of unity.c))' \
+	-DsetUp=cw_set_up -DtearDown=cw_tear_down
 SUPPORT = Makefile support/casewright.c support/casewright.h support/runtime.h
 
 .PHONY: all test clean

@@ -25,7 +25,7 @@ fn breaks(text: &str) -> Vec<(usize, usize)> {
     found
 }
 
-fn split_at<'t>(text: &'t str, offsets: impl Iterator<Item = usize>) -> Vec<&'t str> {
+fn split_at(text: &str, offsets: impl Iterator<Item = usize>) -> Vec<&str> {
     let mut start = 0;
     offsets.chain([text.len()]).map(|end| &text[std::mem::replace(&mut start, end + 1)..end]).collect()
 }

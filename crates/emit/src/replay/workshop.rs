@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::context::Context;
 use crate::folder::Home;
-use crate::{redirect, rules, support};
+use crate::{Framework, redirect, rules, support};
 
 /// A test that the search saw pass has no business taking longer.
 const TIMEOUT: &str = "-DCW_TIMEOUT_SECONDS=5";
@@ -54,7 +54,7 @@ impl Workshop {
         let scratch =
             tempfile::Builder::new().prefix("casewright-").tempdir().context("no scratch folder")?;
         let home = Home { folder: scratch.path().canonicalize()?, name: "replay".into() };
-        home.write(&support::files())?;
+        home.write(&support::files(Framework::Plain))?;
         home.write(&[(home.redirects(), redirect::header(context))])?;
         let clang = Compiler { path: casewright_toolchain::llvm_tool("clang")?, flags: Vec::new() };
         let (files, machine_flags) = (unit.files.clone(), rules::machine_flags(unit));

@@ -12,6 +12,9 @@ use casewright_plot::{Axis, Chart, Series};
 use crate::data::{FromRoot, GoalEntry, Kind, Report, Status, SuiteEntry, Tally};
 use crate::markup::{counted, escaped};
 
+/// An anchor, a title, and what writes the content.
+type Section = (&'static str, &'static str, fn(&mut Page));
+
 struct Page<'a> {
     report: &'a Report,
     folder: &'a Path,
@@ -33,7 +36,7 @@ pub fn page(report: &Report, folder: &Path) -> String {
         files: files.into_iter().collect(),
         html: String::new(),
     };
-    let sections: [(&str, &str, fn(&mut Page)); 9] = [
+    let sections: [Section; 9] = [
         ("files", "Files", |page| page.suites()),
         ("findings", "Findings", |page| page.findings()),
         ("unmet", "Open and infeasible", |page| page.unmet_goals()),
