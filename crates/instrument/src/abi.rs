@@ -108,7 +108,8 @@ pub struct AsanGlobal {
     pub unused: [usize; 5],
 }
 
-/// `noreturn void (void)`. The place is the loop's, or the routine's.
+/// `noreturn void (void)`. The place is that of the outermost loop which turned in the last
+/// thousand steps or, with none, of a routine.
 pub const OUT_OF_FUEL: &str = "casewright_out_of_fuel";
 
 /// `noreturn void (uint32_t kind)`, where `kind` is an index into [`FAULTS`].

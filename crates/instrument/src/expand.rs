@@ -57,8 +57,9 @@ impl Expander<'_> {
         }
     }
 
-    fn burn(&self, place: PlaceId) {
-        self.builder.call(self.probes.burn, &[self.builder.number(32, place.0.into())]);
+    fn burn(&self, place: PlaceId, order: usize) {
+        let order = self.builder.number(16, order.min(u16::MAX.into()) as u64);
+        self.builder.call(self.probes.burn, &[self.builder.number(32, place.0.into()), order]);
     }
 
     /// The jump that closes a loop has the line of the loop's statement.
@@ -72,12 +73,11 @@ impl Expander<'_> {
                 closed_by[head] = closed_by[head].filter(|&other| rank(other) <= rank(jump)).or(Some(jump));
             }
         }
-        for (&head, jump) in cfg.blocks.iter().zip(closed_by) {
-            if let Some(jump) = jump {
-                let place = self.atlas.place(jump);
-                self.builder.before(start_of(head));
-                self.burn(place);
-            }
+        let loops = cfg.blocks.iter().zip(closed_by).filter_map(|(&head, jump)| Some((head, jump?)));
+        for (order, (head, jump)) in (1..).zip(loops) {
+            let place = self.atlas.place(jump);
+            self.builder.before(start_of(head));
+            self.burn(place, order);
         }
     }
 
@@ -106,7 +106,7 @@ impl Expander<'_> {
             Marker::Switch => self.expand_switch(call, state),
             Marker::Entry => {
                 builder.call(probes.hit, &[state]);
-                self.burn(self.atlas.program.sites[site].place);
+                self.burn(self.atlas.program.sites[site].place, 0);
             }
             Marker::Vector => {
                 let size = builder.number(64, size_of::<SiteState>() as u64);
@@ -182,7 +182,7 @@ impl Expander<'_> {
         } else if calls(&["longjmp", "_longjmp", "siglongjmp"]) {
             // It can close a loop that the graph does not show.
             let place = self.atlas.place(instruction);
-            self.burn(place);
+            self.burn(place, 0);
         } else if matches!(instruction.opcode(), Opcode::SHL | Opcode::LSHR | Opcode::ASHR) {
             self.tame_shift(instruction);
         } else {

@@ -9,6 +9,9 @@ declare i64 @$REGISTER_READ(i64, i32) nounwind
 declare void @$REGISTER_WRITE(i64, i32, i64) nounwind
 
 @casewright.register = internal global i64 0, no_sanitize_address
+@casewright.next.fuel = internal global i64 -2, no_sanitize_address
+@casewright.outermost.rank = internal global i64 0, no_sanitize_address
+@casewright.outermost.place = internal global i32 0, no_sanitize_address
 
 define void @casewright.arrive(ptr %state) #2 {
   %count = load i32, ptr inttoptr (i64 $REACHED_COUNT to ptr)
@@ -77,14 +80,45 @@ done:
   ret void
 }
 
-define void @casewright.burn(i32 %place) #0 {
+; `order` counts a routine's loops from the outside in, with zero for its entry.
+define void @casewright.burn(i32 %place, i16 %order) #0 {
   %fuel = load i64, ptr inttoptr (i64 $FUEL to ptr)
   %left = add i64 %fuel, -1
   store i64 %left, ptr inttoptr (i64 $FUEL to ptr)
+  %low = icmp slt i64 %left, $LOW_FUEL
+  br i1 %low, label %watch, label %done, !prof !0
+watch:
+  call preserve_mostcc void @casewright.sputter(i32 %place, i16 %order)
+  br label %done
+done:
+  ret void
+}
+
+; Spends the last of the fuel, noting the outermost loop that still turns. That is the one which
+; does not end, in whichever of its inner loops or callees the fuel runs out.
+define preserve_mostcc void @casewright.sputter(i32 %place, i16 %order) cold noinline nounwind {
+  %stack = call ptr @llvm.stacksave.p0()
+  %height = ptrtoint ptr %stack to i64
+  %frame = shl i64 %height, 16
+  %inward = zext i16 %order to i64
+  %rank = sub i64 %frame, %inward
+  %left = load i64, ptr inttoptr (i64 $FUEL to ptr)
+  %expected = load i64, ptr @casewright.next.fuel
+  %next = add i64 %left, -1
+  store i64 %next, ptr @casewright.next.fuel
+  %new.run = icmp ne i64 %left, %expected
+  %best.rank = load i64, ptr @casewright.outermost.rank
+  %best.place = load i32, ptr @casewright.outermost.place
+  %outer = icmp ugt i64 %rank, %best.rank
+  %better = or i1 %new.run, %outer
+  %kept.rank = select i1 %better, i64 %rank, i64 %best.rank
+  %kept.place = select i1 %better, i32 %place, i32 %best.place
+  store i64 %kept.rank, ptr @casewright.outermost.rank
+  store i32 %kept.place, ptr @casewright.outermost.place
   %spent = icmp slt i64 %left, 0
   br i1 %spent, label %stop, label %done
 stop:
-  store i32 %place, ptr inttoptr (i64 $PLACE to ptr)
+  store i32 %kept.place, ptr inttoptr (i64 $PLACE to ptr)
   call void @$OUT_OF_FUEL()
   unreachable
 done:

@@ -10,6 +10,8 @@ use crate::llvm::{Builder, Context, IntPredicate, Module, Value};
 
 /// How many times in a run a check that passes has its distance taken.
 const MEASURED_PASSES: usize = 16;
+/// How many of its last steps tell which loop a run is stuck in.
+const LOW_FUEL: usize = 1024;
 
 /// How the gap between a gauge's two sides is counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +68,7 @@ fn text(inlining: Inlining) -> String {
         ("$REGISTERS_START", abi::REGISTERS.start),
         ("$REGISTERS_LENGTH", abi::REGISTERS.len()),
         ("$MEASURED_PASSES", MEASURED_PASSES),
+        ("$LOW_FUEL", LOW_FUEL),
     ];
     let hooks = [
         ("$OUT_OF_FUEL", abi::OUT_OF_FUEL),

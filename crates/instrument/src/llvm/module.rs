@@ -25,20 +25,17 @@ pub struct Module<'context> {
 
 /// LLVM takes some settings only as if from a command line, once for the whole process.
 fn configure() {
-    let offset = format!("-asan-mapping-offset={SHADOW_OFFSET}");
-    let words = [
-        "casewright",
-        &offset,
-        "-asan-use-after-return=never",
-        "-asan-guard-against-version-mismatch=0",
-        "-asan-globals-live-support=0",
-        "-asan-with-comdat=0",
-        "-asan-destructor-kind=none",
-        "-asan-stack-dynamic-alloca=0",
-        "-asan-use-stack-safety=0",
-    ]
-    .map(c_string);
-    let pointers = words.each_ref().map(|word| word.as_ptr());
+    const SANITIZER: &str = "-asan-use-after-return=never -asan-guard-against-version-mismatch=0 \
+        -asan-globals-live-support=0 -asan-with-comdat=0 -asan-destructor-kind=none \
+        -asan-stack-dynamic-alloca=0 -asan-use-stack-safety=0";
+    // On probed code these passes take two thirds of the back end's time, and gain nothing measurable.
+    const BACK_END: &str = "-fast-isel -disable-lsr -disable-cgp -disable-machine-cse -disable-machine-licm \
+        -disable-machine-sink -enable-misched=false -disable-tail-duplicate -disable-early-taildup \
+        -disable-branch-fold -disable-copyprop -disable-postra-machine-sink -disable-postra-machine-licm \
+        -disable-constant-hoisting -x86-cmov-converter=false";
+    let line = format!("casewright -asan-mapping-offset={SHADOW_OFFSET} {SANITIZER} {BACK_END}");
+    let words: Vec<_> = line.split(' ').map(c_string).collect();
+    let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
     unsafe {
         api::LLVMInitializeX86TargetInfo();
         api::LLVMInitializeX86Target();

@@ -39,6 +39,20 @@ fn faults_end_the_run_at_their_line() {
 }
 
 #[test]
+fn an_endless_run_is_blamed_on_the_outermost_loop_that_turns() {
+    let subject = Subject::of(
+        "static long count(long n) { long sum = 0; while (n--) sum += 2; return sum; }\n\
+        long subject(long a, long b) { for (int once = 0; once < 1; once++)\n\
+        while (a)\n\
+        for (long turn = 0; turn < b; turn++)\n a = count(turn) + 1;\n return 0; }",
+    );
+    for b in 0..12 {
+        let run = subject.run(&[(1, b)]);
+        assert_eq!((&*run.ending, subject.program.places[run.place].line), ("fuel", 3));
+    }
+}
+
+#[test]
 fn arithmetic_faults_are_recorded_and_the_run_goes_on() {
     let subject = Subject::of(
         "#include <string.h>\n\
