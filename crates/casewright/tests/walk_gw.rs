@@ -242,7 +242,8 @@ fn altwalker() -> PathBuf {
     let venv = Path::new(env!("CARGO_TARGET_TMPDIR")).join("altwalker-0.4.0");
     if !venv.join("bin/altwalker").exists() {
         assert!(Command::new("python3").args(["-m", "venv"]).arg(&venv).status().unwrap().success());
-        let install = ["install", "--quiet", "altwalker==0.4.0"];
+        // AltWalker's `check` prints in the colour "", which the newest click refuses.
+        let install = ["install", "--quiet", "altwalker==0.4.0", "click==8.1.8"];
         assert!(Command::new(venv.join("bin/pip")).args(install).status().unwrap().success());
     }
     venv.join("bin/altwalker")

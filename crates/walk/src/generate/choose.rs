@@ -8,8 +8,9 @@ use crate::error::{Error, Result, refuse};
 use crate::plan::{Goals, Obstacles, Origin, Planner};
 use crate::script::{Simulator, Valuation};
 
-/// `quick_random` draws its next goal from those within this many states of the nearest.
-const QUICK_BREADTH: usize = 200;
+/// `quick_random` draws its next goal from those near the nearest. The effort is shared among all
+/// elements, so that in a small model every goal is near.
+const QUICK_EFFORT: usize = 1_000_000;
 const GOALS_NAMED: usize = 10;
 
 fn phases(agendas: &[Agenda]) -> impl Iterator<Item = &Phase> {
@@ -132,7 +133,11 @@ impl Machine {
         }
         let own =
             Some(self.current_model()).filter(|&m| self.progress.agendas[m].phase().is_some_and(has_goals));
-        let breadth = if strategy == Strategy::Quick { QUICK_BREADTH } else { 0 };
+        let breadth = if strategy == Strategy::Quick {
+            (QUICK_EFFORT / self.graph.elements.len()).min(2000)
+        } else {
+            0
+        };
         let others = (self.graph.models.len() > 1).then_some(None);
         for model in own.map(Some).into_iter().chain(others) {
             if self.progress.route.is_empty()
@@ -174,7 +179,7 @@ impl Machine {
         let origin = self.graph[here].title();
         let text = self.open_goals(|goal| format!(": {}", obstacles.why(goal, origin)));
         Ok(Some(Error::Stuck(format!(
-            "{}: the stop condition can no longer be met{text}",
+            "{}: from {origin} on, the stop condition can no longer be met{text}",
             self.graph.file()
         ))))
     }

@@ -26,7 +26,7 @@ pub struct Search<'a> {
     pub graph: &'a Graph,
     pub simulator: &'a mut Simulator,
     pub max_states: usize,
-    /// How many states to search past the nearest goal. One of the goals found is drawn.
+    /// How many more moves to try past the nearest goal. One of the goals found is drawn.
     pub breadth: usize,
     pub rng: &'a mut Rng,
 }
@@ -71,6 +71,7 @@ impl Search<'_> {
                 continue;
             }
             searched += 1;
+            extra += chosen.map_or(0, |_| graph.edges_from(vertex).len());
             for exit in graph.exits(vertex) {
                 let after = before.map(|before| self.simulator.take(graph, exit, before)).transpose()?;
                 if after == Some(None) {

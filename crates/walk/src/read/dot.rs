@@ -78,8 +78,8 @@ impl Drawing {
     }
 
     pub fn into_model(self, file: &str) -> Result<Model> {
-        let mut model = Model::default();
-        model.start_id = self.nodes.keys().next().cloned().unwrap_or_default();
+        let start_id = self.nodes.keys().next().cloned().unwrap_or_default();
+        let mut model = Model { start_id, ..Model::default() };
         for (id, look) in self.nodes {
             let mut vertex = Element { id, ..Element::default() };
             let text = look.label.unwrap_or_else(|| vertex.id.clone());
