@@ -14,6 +14,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write unit tests for a C file, with a verdict for every branch
+    #[cfg(feature = "gen")]
+    Gen(Box<casewright_generate::cli::Args>),
     /// Make a small covering array from a parameter model
     #[cfg(feature = "combine")]
     Combine(Box<casewright_combine::cli::Args>),
@@ -39,6 +42,8 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> ExitCode {
     match command {
+        #[cfg(feature = "gen")]
+        Command::Gen(args) => casewright_generate::cli::run(*args),
         #[cfg(feature = "combine")]
         Command::Combine(args) => casewright_combine::cli::run(*args),
         #[cfg(feature = "walk")]

@@ -67,7 +67,8 @@ impl Image {
         Self::from_object(unit, &built.object).context("the compiled code could not be linked")
     }
 
-    fn from_object(unit: &Unit, object: &[u8]) -> Result<Self> {
+    /// Like [`Self::link`], for another object of the same program.
+    pub fn from_object(unit: &Unit, object: &[u8]) -> Result<Self> {
         let file = Elf::parse(object)?;
         let mut linker = Linker::arrange(&file)?;
         linker.resolve(&file)?;

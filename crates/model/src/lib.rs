@@ -3,6 +3,7 @@
 //! A [`Unit`] says what may be called and with what; a [`Test`] is one choice of calls and values;
 //! a [`Program`] says what can be covered; a [`Runner`] runs tests; a [`Suite`] is the result.
 
+mod grade;
 mod id;
 mod layout;
 mod mend;
@@ -10,6 +11,7 @@ mod number;
 mod observation;
 mod program;
 mod run;
+mod sequence;
 mod shape;
 mod suite;
 mod types;
@@ -17,12 +19,14 @@ mod unit;
 mod value;
 mod visit;
 
+pub use grade::*;
 pub use id::*;
 pub use layout::*;
 pub use number::*;
 pub use observation::*;
 pub use program::*;
 pub use run::*;
+pub use sequence::*;
 pub use shape::*;
 pub use suite::*;
 pub use types::*;

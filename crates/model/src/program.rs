@@ -47,7 +47,7 @@ pub struct Site {
     pub place: PlaceId,
     pub operands: Operands,
     /// The edges on which it is control dependent within its routine; else that routine's entry.
-    /// For an entry, those on which the calls to it depend.
+    /// For an entry, those on which the calls to it depend. For a vector, all of its answers.
     pub depends_on: Vec<Edge>,
     /// For no and for yes, the `Branch` and `Case` sites that can come next in the routine.
     pub next: [Vec<SiteId>; 2],
@@ -126,7 +126,8 @@ pub struct Goal {
     pub column: u32,
     /// The condition or case label as the source has it, on one line.
     pub text: String,
-    /// Which way the condition goes. Always true for a case label and for MC/DC.
+    /// Which way the condition goes; always true for MC/DC. A case label is false when its switch goes
+    /// elsewhere, and a switch with no default has a condition of its own, `VALUE has a case`.
     pub outcome: bool,
     /// The goal is met when, for any one of these, every edge has been taken by some test.
     /// A branch outcome has one edge in each, an MC/DC condition a pair of vectors. With none, the

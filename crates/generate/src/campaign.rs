@@ -1,0 +1,278 @@
+//! Spends one file's budget on searching, solving and proving, as each pays off.
+
+use std::collections::BTreeMap;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use casewright_executor::Image;
+use casewright_model::{GoalId, Progress, Spent, Suite, Verdict};
+use casewright_search::{Bandit, Goals, Limit};
+use indicatif::ProgressBar;
+
+use crate::crew::Crew;
+use crate::pipeline::Compiled;
+use crate::reasoner::Reasoner;
+use crate::searcher::{Reply, Request, Searched};
+use crate::settings::{Budget, Plan};
+use crate::terminal;
+
+/// Turns are measured in milliseconds. Without a clock, this much cost stands for one.
+const COST_PER_MILLISECOND: u64 = 150_000;
+/// The shares of searching, solving and proving while none of them pays.
+const SHARES: [f64; 3] = [0.76, 0.11, 0.13];
+const SOLVE: usize = 1;
+const PROVE: usize = 2;
+/// Search goes first, as it takes most goals sooner than a solver starts.
+const HEAD_START: f64 = 40.0;
+/// A run that is still going after this many milliseconds is worth optimising the code for.
+const OPTIMISE_AFTER: f64 = 400.0;
+/// Once no goal is open, this many milliseconds more go to looking for defects and cleaner tests.
+const AFTERMATH: f64 = 250.0;
+/// The effort of shrinking, in cost: a base, and more for each goal.
+const SHRINKING: (u64, u64) = (50_000_000, 100_000);
+
+enum Optimiser {
+    Idle,
+    Running(JoinHandle<Result<Vec<u8>>>),
+    Done,
+}
+
+struct Campaign<'a> {
+    compiled: &'a Compiled,
+    plan: &'a Plan,
+    crew: Crew<'a>,
+    reasoner: Reasoner<'a>,
+    goals: Goals<'a>,
+    proofs: BTreeMap<GoalId, String>,
+    optimiser: Optimiser,
+    started: Instant,
+    /// Milliseconds of all turns so far, by the clock or by counts.
+    age: f64,
+    /// Goals that the solver's answers have met since its last turn.
+    solved: usize,
+    spent: Spent,
+}
+
+pub fn run(compiled: &Compiled, plan: &Plan, bar: &ProgressBar) -> Result<Suite> {
+    let (unit, built) = (&*compiled.unit, &compiled.built);
+    let mut campaign = Campaign {
+        compiled,
+        plan,
+        reasoner: Reasoner::new(unit, built, plan)?,
+        crew: Crew::new(unit, &built.program, plan, Image::from_object(unit, &built.object)?)?,
+        goals: Goals::new(&built.program),
+        proofs: BTreeMap::new(),
+        optimiser: if plan.strategy == "auto" { Optimiser::Idle } else { Optimiser::Done },
+        started: Instant::now(),
+        age: 0.0,
+        solved: 0,
+        spent: Spent::default(),
+    };
+    bar.set_length(built.program.goals.len() as u64);
+    if unit.entries().next().is_some() {
+        campaign.spend(bar)?;
+    }
+    campaign.spent.search_seconds = campaign.started.elapsed().as_secs_f64();
+    bar.set_message("shrinking");
+    campaign.conclude()
+}
+
+impl Campaign<'_> {
+    fn time_left(&self) -> Option<Duration> {
+        let Budget::Time(time) = self.plan.budget else { return None };
+        Some(time.saturating_sub(self.started.elapsed()))
+    }
+
+    fn executions_left(&self) -> u64 {
+        let Budget::Executions(count) = self.plan.budget else { return u64::MAX };
+        count.saturating_sub(self.spent.executions)
+    }
+
+    fn spend(&mut self, bar: &ProgressBar) -> Result<()> {
+        let (mut bandit, mut closed_at) = (Bandit::new(&SHARES, 2000.0), None);
+        loop {
+            let arm = if self.age < HEAD_START { 0 } else { bandit.choose() };
+            let (before, executions) = ((Instant::now(), self.goals.open_count()), self.spent.executions);
+            let nominal = match arm {
+                SOLVE | PROVE => self.reason(arm)?,
+                _ => self.search()?,
+            };
+            let took =
+                self.time_left().map_or(nominal.unwrap_or(0.0), |_| before.0.elapsed().as_secs_f64() * 1e3);
+            let gained = if arm == SOLVE {
+                std::mem::take(&mut self.solved)
+            } else {
+                before.1 - self.goals.open_count()
+            };
+            if self.age >= HEAD_START {
+                // An arm with nothing to do waits as if it had had a turn; so does a search that is out of ideas.
+                let idle = nominal.is_none() || (arm == 0 && self.spent.executions == executions);
+                bandit.report(
+                    arm,
+                    gained as f64,
+                    if idle { 30.0 * SHARES[arm].powi(2) * 40.0 } else { took },
+                );
+            }
+            self.age += took.max(1.0);
+            bar.set_position((self.compiled.built.program.goals.len() - self.goals.open_count()) as u64);
+            bar.set_message(format!("{} executions", indicatif::HumanCount(self.spent.executions)));
+
+            if self.goals.open_count() == 0 {
+                closed_at.get_or_insert(self.age);
+            }
+            let aftermath = AFTERMATH * if self.goals.can_improve() { 2.0 } else { 1.0 };
+            self.spent.interrupted = terminal::is_interrupted();
+            if self.spent.interrupted
+                || closed_at.is_some_and(|age| self.age > age + aftermath)
+                || self.time_left().is_some_and(|left| left.is_zero())
+                || self.executions_left() == 0
+                // Solving alone runs few tests, so its other work counts toward a budget of executions.
+                || (self.plan.strategy == "symbolic" && self.age * 100.0 > self.executions_left() as f64)
+            {
+                return Ok(());
+            }
+            if closed_at.is_none() {
+                self.optimise()?;
+            }
+        }
+    }
+
+    /// A round for each of so many workers.
+    fn limit(&self, milliseconds: f64, workers: usize) -> Limit {
+        let time = self.time_left();
+        Limit {
+            cost: if time.is_some() { u64::MAX } else { milliseconds as u64 * COST_PER_MILLISECOND },
+            slice: time.map(|_| Duration::from_secs_f64(milliseconds / 1e3)),
+            executions: self.executions_left().div_ceil(workers.max(1) as u64),
+            time,
+        }
+    }
+
+    /// Gives the milliseconds that the turn stands for.
+    fn search(&mut self) -> Result<Option<f64>> {
+        let limit = self.limit((self.age / 4.0).clamp(10.0, 100.0), self.plan.jobs);
+        let leads = if self.age + 20.0 < HEAD_START { 0 } else { self.reasoner.leads_wanted() };
+        self.crew.start(0, limit, Vec::new(), leads);
+        (1..self.plan.jobs).for_each(|at| self.crew.start(at, limit, Vec::new(), 0));
+        Ok(Some(self.collect()? as f64 / COST_PER_MILLISECOND as f64))
+    }
+
+    /// The solver or the prover takes the first worker's core. Gives nothing if it had no work.
+    fn reason(&mut self, arm: usize) -> Result<Option<f64>> {
+        let (time_left, limit) = (self.time_left(), self.limit(20.0, self.plan.jobs));
+        (1..self.plan.jobs).for_each(|at| self.crew.start(at, limit, Vec::new(), 0));
+        let work = if arm == SOLVE {
+            self.reasoner.solve(time_left)
+        } else {
+            let open: Vec<GoalId> = self.goals.open().collect();
+            self.reasoner.prove(&open, time_left).map(|(work, proofs)| {
+                for (goal, reason) in proofs {
+                    self.goals.rule_out(goal);
+                    self.crew.infeasible.push(goal);
+                    self.proofs.insert(goal, reason);
+                }
+                work
+            })
+        };
+        let answers = std::mem::take(&mut self.reasoner.answers);
+        self.spent.solver_answers += answers.len() as u64;
+        self.crew.start(0, Limit { cost: 0, ..limit }, answers, self.reasoner.leads_wanted());
+        self.collect()?;
+        Ok(work.map(|work| f64::from(work) / 2.0))
+    }
+
+    /// Takes in what the workers found. Gives the largest cost of their rounds.
+    fn collect(&mut self) -> Result<u64> {
+        let mut cost = 0;
+        for Searched { news, executions, cost: own_cost, solved, divergences, leads } in
+            self.crew.collect()?
+        {
+            for find in news.finds {
+                let met = self.goals.met_count();
+                find.edges.iter().for_each(|&edge| _ = self.goals.take(edge, find.grade));
+                self.reasoner.note_taken(&find.edges);
+                if self.goals.met_count() > met {
+                    self.spent.progress.push(Progress {
+                        executions: self.spent.executions + find.executions,
+                        seconds: self.started.elapsed().as_secs_f64(),
+                        goals_met: self.goals.met_count(),
+                    });
+                }
+            }
+            self.reasoner.leads.extend(leads);
+            self.spent.executions += executions;
+            self.spent.divergences += divergences;
+            self.solved += solved;
+            cost = cost.max(own_cost);
+        }
+        Ok(cost)
+    }
+
+    fn optimise(&mut self) -> Result<()> {
+        let is_worth_it =
+            self.age > OPTIMISE_AFTER && self.time_left().is_none_or(|left| left > Duration::from_secs(1));
+        self.optimiser = match std::mem::replace(&mut self.optimiser, Optimiser::Done) {
+            Optimiser::Idle if is_worth_it => Optimiser::Running(self.compiled.optimise()),
+            // Under a clock the switch comes when the code is ready, and otherwise at a fixed age.
+            Optimiser::Running(thread)
+                if self.time_left().map_or(self.age > 5.0 * OPTIMISE_AFTER, |_| thread.is_finished()) =>
+            {
+                if let Ok(Ok(object)) = thread.join() {
+                    self.crew.switch_to(Image::from_object(&self.compiled.unit, &object)?)?;
+                }
+                Optimiser::Done
+            }
+            unchanged => unchanged,
+        };
+        Ok(())
+    }
+
+    fn conclude(mut self) -> Result<Suite> {
+        let (started, program) = (Instant::now(), &self.compiled.built.program);
+        // The first worker has yet to hear of the others' last finds.
+        self.crew.start(0, Limit { cost: 0, ..self.limit(0.0, 1) }, Vec::new(), 0);
+        self.collect()?;
+        let open: Vec<GoalId> = self.goals.open().collect();
+        let mut obstacles: BTreeMap<GoalId, String> =
+            match self.crew.ask(0, &Request::Explain(open.clone()))? {
+                Some(Reply::Explained(texts)) => open.into_iter().zip(texts).collect(),
+                _ => BTreeMap::new(),
+            };
+
+        let full = SHRINKING.0 + SHRINKING.1 * program.goals.len() as u64;
+        let mut refined = None;
+        // Shrinking runs new inputs, and one of them may be the death of the worker.
+        for effort in [full, full / 16, 0] {
+            let request =
+                Request::Refine { tests: self.crew.tests(), faults: self.crew.faults.clone(), effort };
+            refined = self.crew.ask(0, &request)?;
+            if refined.is_some() {
+                break;
+            }
+        }
+        let Some(Reply::Refined(cases, findings)) = refined else {
+            bail!("the code under test keeps ending the process that runs it, so no suite could be made");
+        };
+
+        // Which goals are covered is settled by the replay.
+        let verdict = |(at, goal): (usize, &casewright_model::Goal)| {
+            if goal.ways.is_empty() {
+                return Verdict::Infeasible { reason: "the compiler shows that it cannot happen".into() };
+            }
+            if let Some(reason) = self.proofs.remove(&GoalId::new(at)) {
+                return Verdict::Infeasible { reason };
+            }
+            let unsteady = "its tests depend on addresses or on uninitialised memory, or cannot be torn down";
+            let mut obstacle = obstacles.remove(&GoalId::new(at)).unwrap_or_else(|| unsteady.into());
+            if let Some(limit) = goal.ways.iter().flatten().find_map(|edge| self.reasoner.obstacles.get(edge))
+            {
+                obstacle = format!("{obstacle}; the solver: {limit}");
+            }
+            Verdict::Open { obstacle }
+        };
+        let verdicts = program.goals.iter().enumerate().map(verdict).collect();
+        self.spent.refine_seconds = started.elapsed().as_secs_f64();
+        Ok(Suite { cases, findings, verdicts, effort: self.spent })
+    }
+}

@@ -1,0 +1,27 @@
+//! Turns what search found into a suite: few tests, the simplest values, steady assertions, and
+//! only those faults that an honest caller could cause.
+
+mod bench;
+mod choose;
+mod findings;
+mod numbers;
+mod observe;
+mod shrink;
+
+use bench::Bench;
+use casewright_model::{Case, Fault, Finding, Program, Runner, Test, Unit};
+
+/// `effort` bounds the shrinking, in the units of [`Trace::cost`](casewright_model::Trace::cost).
+pub fn refine(
+    unit: &Unit,
+    program: &Program,
+    runner: &mut dyn Runner,
+    tests: Vec<Test>,
+    faults: Vec<(Fault, Test)>,
+    effort: u64,
+) -> (Vec<Case>, Vec<Finding>) {
+    let mut bench = Bench::new(unit, program, runner, faults);
+    let cases = choose::cases(&mut bench, tests, effort * 3 / 4);
+    let findings = findings::vet(&mut bench, effort / 4);
+    (cases, findings)
+}

@@ -1,0 +1,76 @@
+//! Finishes a test: tears down what it made, and keeps the assertions that hold wherever memory lies.
+
+use casewright_model::{
+    CallOutcome, Case, Edge, Ending, Event, Fault, FaultKind, LONG_FUEL, Observation, Test,
+};
+
+use crate::bench::Bench;
+
+const OTHER_LAYOUTS: [u32; 3] = [1, 2, 3];
+
+/// Nothing if the test does not pass, and take the `needed` edges, under every layout.
+pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
+    let unit = bench.unit;
+    bench.runner.set_fuel(LONG_FUEL);
+    let mut whole = test.clone();
+    unit.tear_down(&mut whole);
+    let ending = bench.run(&mut whole);
+    whole.keep_calls(bench.runner.trace().calls_made);
+    if let Ending::Fault(fault) = ending {
+        bench.faults.push((fault, whole));
+        return None;
+    }
+    if ending != Ending::Passed {
+        whole = test.clone();
+    }
+
+    let (ending, mut observation) = bench.runner.observe(&whole);
+    let passes =
+        |ending| matches!(ending, Ending::Passed | Ending::Fault(Fault { kind: FaultKind::Leak, .. }));
+    let mut edges: Vec<Edge> = bench.runner.trace().edges().collect();
+    let undefined: Vec<Fault> = bench.runner.trace().undefined(bench.program).collect();
+    let steady = passes(ending)
+        && OTHER_LAYOUTS.into_iter().all(|layout| {
+            bench.runner.set_layout(layout);
+            let (ending, other) = bench.runner.observe(&whole);
+            edges.retain(|&edge| bench.runner.trace().hits(edge) > 0);
+            passes(ending) && bench.took(needed) && keep_common(&mut observation, &other)
+        });
+    bench.runner.set_layout(0);
+    if !steady {
+        return None;
+    }
+    if let Ending::Fault(leak) = ending {
+        bench.faults.push((leak, whole.clone()));
+    }
+    bench.faults.extend(undefined.iter().map(|&fault| (fault, test.clone())));
+    edges.sort_unstable();
+    let subject =
+        test.calls.iter().rev().find(|call| unit.functions[call.function].entry).or(test.calls.last())?;
+    let function = subject.function;
+    Some(Case { name: String::new(), function, purpose: None, test: whole, observation, edges, undefined })
+}
+
+/// Says whether the two runs are alike enough for one test to describe both.
+fn keep_common(observation: &mut Observation, other: &Observation) -> bool {
+    observation.calls.iter_mut().zip(&other.calls).all(|(call, other)| {
+        call.checks.retain(|check| other.checks.contains(check));
+        keep_common_events(call, other);
+        (call.made, call.exit, &call.owned) == (other.made, other.exit, &other.owned)
+    })
+}
+
+fn keep_common_events(call: &mut CallOutcome, other: &CallOutcome) {
+    let mut pairs = call.events.iter_mut().zip(&other.events);
+    let alike = pairs.all(|pair| match pair {
+        (Event::Stub { stub, arguments }, Event::Stub { stub: other_stub, arguments: others }) => {
+            let differing = arguments.iter_mut().zip(others).filter(|(argument, other)| argument != other);
+            differing.for_each(|(argument, _)| *argument = None);
+            stub == other_stub
+        }
+        (event, other) => event == other,
+    });
+    if !alike || call.events.len() != other.events.len() {
+        call.events.clear();
+    }
+}
