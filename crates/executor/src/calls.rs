@@ -1,8 +1,10 @@
 //! Carries out a test, on its own stack: the settings, and then each call.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use casewright_instrument::abi;
-use casewright_model::{Call, Form, Program, RoutineId, SourceKind, Unit, Value};
+use casewright_model::{Call, Form, Memory, Program, RoutineId, ShapeId, SourceKind, Spot, Unit, Value};
 
 use crate::memory::space::{self, FRAME, STACK, control};
 use crate::world::{Native, world};
@@ -25,6 +27,27 @@ struct Callable {
     result_size: usize,
     /// For a variadic function, its body.
     variadic: Option<RoutineId>,
+    has_objects: bool,
+    /// Where the arguments go, if all are numbers. Such calls are the shortest, so the saving shows.
+    numbers: Option<Vec<Spot>>,
+}
+
+/// Whether a value of this shape can name an object.
+fn leads_to_object(unit: &Unit, shape: ShapeId, seen: &mut HashSet<ShapeId>) -> bool {
+    let inner = match &unit.shapes[shape].form {
+        Form::Object { .. } => return true,
+        Form::Varargs { choices } => choices,
+        _ => unit.shapes[shape].members(),
+    };
+    let mut inner = inner.iter().copied().chain(unit.shapes[shape].buffer().map(|buffer| buffer.element));
+    seen.insert(shape) && inner.any(|inner| leads_to_object(unit, inner, seen))
+}
+
+fn number_spots(unit: &Unit, arguments: ShapeId) -> Option<Vec<Spot>> {
+    let spot = |(&member, field): (&ShapeId, _)| {
+        unit.shapes[member].domain().map(|_| Spot::of_field(FRAME as u64, field, unit.type_of(member).size))
+    };
+    unit.shapes[arguments].members().iter().zip(unit.type_of(arguments).fields()).map(spot).collect()
 }
 
 impl Plan {
@@ -37,6 +60,9 @@ impl Plan {
                 frame_size: unit.type_of(function.arguments).size,
                 result_size: unit.types[function.result].size,
                 variadic: variadic.then(routine).flatten().map(RoutineId::new),
+                has_objects: function.returns_new.is_some()
+                    || leads_to_object(unit, function.arguments, &mut HashSet::new()),
+                numbers: number_spots(unit, function.arguments),
             }
         };
         let functions: Vec<_> = unit.functions.iter().map(callable).collect();
@@ -94,15 +120,21 @@ fn make(index: usize, call: &Call) {
     let world = world();
     let (unit, callable) = (world.unit, &world.plan.functions[call.function.index()]);
     let function = &unit.functions[call.function];
-    let has_objects = !unit.resources.is_empty();
+    let has_objects = callable.has_objects;
     if has_objects && !objects::admit(function, call) {
         return;
     }
     let (result, result_size) = (world.plan.result, callable.result_size);
     let first_block = world.heap.blocks.len();
-    // SAFETY: the plan mapped room for the largest frame.
-    space::fill(unsafe { space::bytes(FRAME, callable.frame_size) }, 0);
-    unit.lay_out(&mut Native, function.arguments, &call.arguments, FRAME as u64);
+    if let Some(spots) = &callable.numbers {
+        for (spot, value) in spots.iter().zip(call.arguments.items()) {
+            let raw = if let Value::Number(raw) = *value { raw } else { 0 };
+            spot.write(Native.bytes(spot.address, spot.size), raw);
+        }
+    } else {
+        space::fill(Native.bytes(FRAME as u64, callable.frame_size), 0);
+        unit.lay_out(&mut Native, function.arguments, &call.arguments, FRAME as u64);
+    }
     world.varargs.begin_call(index, callable.variadic);
     world.calls_made |= 1 << index;
     let observed = world.observer.is_some();

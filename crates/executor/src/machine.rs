@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail};
 use casewright_model::{
-    Ending, Observation, Path, Program, Runner, Setting, SiteId, SourceId, Test, Trace, Unit, Value,
+    Ending, MAX_VARARGS, Observation, Path, Program, Runner, Setting, SiteId, SourceId, Test, Trace, Unit,
+    Value,
 };
 
 use crate::memory::globals::Globals;
@@ -12,8 +13,6 @@ use crate::world::{Loaded, Stop, World, lasting, tables, world};
 use crate::{Image, calls, context, signals};
 
 const CONSTRUCTOR_FUEL: i64 = 1 << 30;
-/// How many rounds of mending one test may get, as one repair uncovers the need for the next.
-const MAX_REPAIRS: usize = 24;
 
 /// Runs tests. It exists only inside a worker: see [`Image::spawn`].
 pub struct Machine {
@@ -132,8 +131,7 @@ fn enlarge(unit: &Unit, test: &mut Test) -> bool {
             }
         });
     }
-    // Any other buffer is in a stub's default answer, which the test must hold before it can grow.
-    !wanted.is_empty() || spell_out_defaults(test)
+    !wanted.is_empty()
 }
 
 fn spell_out_defaults(test: &mut Test) -> bool {
@@ -144,6 +142,40 @@ fn spell_out_defaults(test: &mut Test) -> bool {
         test.settings.push(Setting { source, value: Value::List(vec![answer.clone()]) });
     }
     !defaults.is_empty()
+}
+
+#[inline]
+fn needs_repair() -> bool {
+    world().growth.helped() || world().varargs.lacking.is_some()
+}
+
+fn mend(test: &mut Test) -> bool {
+    let unit = world().unit;
+    // Buffers are known by their addresses, and the caller may have run a copy.
+    if !std::ptr::eq(world().test, test) {
+        run_with_growth(test, || {});
+    }
+    let mut changed = false;
+    for _ in 0..MAX_VARARGS * test.calls.len() {
+        if !world().varargs.lacking.is_some_and(|lacking| lacking.supply(unit, test)) {
+            break;
+        }
+        changed = true;
+        run_with_growth(test, || {});
+    }
+    if !world().growth.helped() {
+        return changed;
+    }
+    if enlarge(unit, test) {
+        return true;
+    }
+    // The buffer is in a stub's default answer, which the test must hold before it can grow.
+    if spell_out_defaults(test) {
+        run_with_growth(test, || {});
+        enlarge(unit, test);
+        return true;
+    }
+    changed
 }
 
 impl Runner for Machine {
@@ -166,26 +198,7 @@ impl Runner for Machine {
 
     #[inline]
     fn repair(&mut self, test: &mut Test) -> bool {
-        let needs_repair = || world().growth.helped() || world().varargs.lacking.is_some();
-        let mut changed = false;
-        for _ in 0..MAX_REPAIRS {
-            if !needs_repair() {
-                break;
-            }
-            // The caller may have run a copy, and buffers are known by their addresses.
-            self.run(test);
-            let unit = world().unit;
-            let mended = match world().varargs.lacking {
-                Some(lacking) => lacking.supply(unit, test),
-                None => needs_repair() && enlarge(unit, test),
-            };
-            if !mended {
-                break;
-            }
-            changed = true;
-            self.run(test);
-        }
-        changed
+        needs_repair() && mend(test)
     }
 
     fn compared_bytes(&self, site: SiteId) -> [&[u8]; 2] {

@@ -6,6 +6,8 @@ use casewright_model::{
     Call, CallOutcome, Ending, Expected, FaultKind, GoalKind, Location, PlaceId, Program, Root, Runner,
     Setting, SourceId, SourceKind, Step, Test, Unit, Value, read_raw,
 };
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 const HEADERS: [&str; 9] =
     ["assert", "ctype", "errno", "setjmp", "stdarg", "stdint", "stdio", "stdlib", "string"];
@@ -38,24 +40,17 @@ impl Subject {
     }
 
     /// A failed assertion ends the worker, and its message then fails the test.
-    pub fn check(&self, assertions: impl FnOnce(&mut Bench)) {
+    pub fn ask<T: Serialize + DeserializeOwned>(&self, question: impl FnOnce(&mut Bench) -> T) -> T {
+        let (unit, program, source) = (&self.unit, &self.built.program, &self.source);
         let work = |machine: &mut Machine, link: &mut Link| {
-            assertions(&mut Bench {
-                unit: &self.unit,
-                program: &self.built.program,
-                machine,
-                source: &self.source,
-            });
-            link.send(&()).unwrap();
+            link.send(&question(&mut Bench { unit, program, machine, source })).unwrap();
         };
-        if let Err(error) = self.spawn(work).and_then(|mut worker| worker.recv::<()>()) {
-            panic!("{error}");
-        }
+        self.spawn(work).and_then(|mut worker| worker.recv()).unwrap_or_else(|error| panic!("{error}"))
     }
 }
 
 pub fn check(code: &str, assertions: impl FnOnce(&mut Bench)) {
-    Subject::new(code).check(assertions);
+    Subject::new(code).ask(assertions);
 }
 
 pub struct Bench<'a> {

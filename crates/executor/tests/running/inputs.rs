@@ -66,7 +66,7 @@ fn missing_variadic_arguments_are_supplied() {
         }
     "#;
     check(code, |bench| {
-        for (name, text, count, result) in [("add", "idsiiiii", 8, 1), ("note", "%s<%d>%%", 2, 4)] {
+        for (name, text, count, result) in [("add", "idsiiiii", 8, 1), ("note", "%x<%d>%%", 2, 5)] {
             let mut test = bench.test(name, &[bytes(text)]);
             assert_eq!(bench.machine.run(&test), Ending::Invalid);
             assert!(bench.machine.repair(&mut test));

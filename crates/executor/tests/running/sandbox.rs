@@ -22,7 +22,7 @@ fn a_worker_cannot_touch_a_file() {
         }
     "#;
     let file = tempfile::NamedTempFile::new().unwrap();
-    Subject::new(code).check(|bench| {
+    Subject::new(code).ask(|bench| {
         assert_eq!(bench.run("raw_unlink", &[bytes(file.path().to_str().unwrap())]), Ending::Invalid);
         assert!(std::fs::remove_file(file.path()).is_err());
     });
