@@ -27,7 +27,9 @@ const FLAGS: &str = "-w -O0 -fPIC -fvisibility=default -fno-stack-protector -fno
     -fprofile-instr-generate -fno-sanitize=all -fsanitize-trap=all \
     -fsanitize=shift,integer-divide-by-zero,float-cast-overflow,array-bounds,builtin,vla-bound,nonnull-attribute \
     -c -emit-llvm -o -";
-const GOAL_FLAGS: &str = "-fcoverage-mapping -fcoverage-mcdc -mllvm -enable-name-compression=false -x c -";
+/// Mapping comments and empty lines takes time that grows with the square of a file's length.
+const GOAL_FLAGS: &str = "-fcoverage-mapping -fcoverage-mcdc -mllvm -enable-name-compression=false \
+    -mllvm -emptyline-comment-coverage=false -x c -";
 
 /// Flags that would disguise the files' paths, or add calls to a runtime that we lack.
 fn is_in_the_way(flag: &str) -> bool {

@@ -138,8 +138,13 @@ impl Expander<'_> {
 
     fn expand_switch(&mut self, marker: Value, first: Value) {
         let (builder, switch) = (&self.builder, marker.block().terminator());
-        let site_at =
-            |successor: u32| self.atlas.marked(start_of(switch.successor(successor))).map(|(_, site)| site);
+        let site_at = |successor: u32| {
+            switch
+                .successor(successor)
+                .instructions()
+                .find_map(|at| self.atlas.marked(at))
+                .map(|(_, site)| site)
+        };
         let case =
             |at: u32| Some((builder.resize(switch.case_value(at), 64, true).as_u64()? as i64, site_at(at)?));
         let mut cases: Vec<(i64, SiteId)> = (1..switch.successor_count()).filter_map(case).collect();

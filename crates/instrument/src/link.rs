@@ -18,9 +18,12 @@ pub struct Linked<'context> {
     pub wanted: FxHashMap<Value, Mapping>,
 }
 
-/// Whether the user wrote the function, as opposed to the thunk or the compiler's own headers.
+/// Whether the user wrote the function in C, as opposed to the thunk or the compiler's own headers.
 pub fn is_routine(function: Value) -> bool {
-    !function.is_declaration() && function.line() != 0 && !function.file().ends_with(THUNK_FILE)
+    !function.is_declaration()
+        && function.line() != 0
+        && !function.has_attribute("naked")
+        && !function.file().ends_with(THUNK_FILE)
 }
 
 pub fn link<'context>(

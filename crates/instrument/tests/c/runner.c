@@ -31,6 +31,9 @@ static void finish(const char *ending, unsigned kind)
         printf("site %u %u %u %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", site, state->hits[0], state->hits[1],
                state->distance, state->operands[0], state->operands[1]);
     }
+    for (size_t site = 0; site < 10000; site++)
+        if ((states[site].hits[0] || states[site].hits[1]) && !states[site].distance)
+            abort(); /* Counted but not listed, so no runner would clear it. */
     exit(0);
 }
 
