@@ -11,10 +11,11 @@ const END: &str = "end limit lim stop eof";
 /// Words that say nothing of which buffer is meant.
 const FILLER: &str = "p ptr pointer next buf buff buffer data of array arr start begin base";
 /// Endings that are written without a break, as in `inlen`.
-const JOINED_ENDINGS: &[&str] = &["length", "len", "size", "count", "cnt", "sz", "end", "init", "free"];
+const JOINED_ENDINGS: &[&str] =
+    &["length", "len", "size", "count", "cnt", "sz", "end", "init", "free", "open", "close"];
 /// Words that only happen to have such an ending.
 const WHOLE_WORDS: &str = "append send prepend extend depend backend frontend legend blend friend trend resize \
-    account discount deinit uninit reinit";
+    account discount deinit uninit reinit reopen enclose disclose";
 
 pub const INITIALISES: &str = "init init2 init3 initialize initialise initialized";
 pub const STARTS: &str = "start starts begin open setup create new make construct reset prepare";
@@ -61,6 +62,15 @@ impl Words {
         self.0.iter().take_while(|word| !among(word, list)).map(String::as_str).collect()
     }
 
+    /// The name without the words that only say "pointer" or "type".
+    pub fn plain(&self) -> Vec<&str> {
+        self.0
+            .iter()
+            .map(String::as_str)
+            .filter(|word| !among(word, "p pp ptr t s struct const void"))
+            .collect()
+    }
+
     pub fn joined(&self) -> String {
         self.0.concat()
     }
@@ -94,7 +104,12 @@ impl Words {
     fn stem(&self) -> Vec<&str> {
         let telling =
             |word: &&str| ![CAPACITY, SIZE, COUNT, END, FILLER].iter().any(|list| among(word, list));
-        self.0.iter().map(String::as_str).filter(telling).collect()
+        let usual = |word| match word {
+            "dst" | "destination" => "dest",
+            "src" => "source",
+            _ => word,
+        };
+        self.0.iter().map(String::as_str).filter(telling).map(usual).collect()
     }
 
     pub fn has_stem(&self) -> bool {

@@ -166,7 +166,7 @@ impl<'a> Walker<'a, '_> {
     ) -> Option<Slot> {
         let pointer = self.value(callee);
         self.event(pointer, Event::Dereference);
-        self.facts.calls_by_pointer = true;
+        self.facts.calls_by_pointer.push(self.type_of(callee).pointee().unwrap_or(self.type_of(callee)));
         let result = self.flow.graph.add(1);
         self.unknown_call(call, self.name_of(callee), arguments, &values, &[], result);
         for (argument, &value) in arguments.iter().zip(&values) {

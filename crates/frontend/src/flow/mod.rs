@@ -30,7 +30,8 @@ pub struct Facts<'a> {
     pub returns_record: Option<&'a str>,
     pub va_args: Vec<(CType<'a>, Slot)>,
     pub uses_registers: bool,
-    pub calls_by_pointer: bool,
+    /// The types of the functions that it calls by pointer.
+    pub calls_by_pointer: Vec<CType<'a>>,
     /// A member or static, and the slot that holds its address.
     borrowed: Vec<(Slot, Slot)>,
 }

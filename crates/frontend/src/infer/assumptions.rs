@@ -26,6 +26,7 @@ pub fn of(builder: &Builder, function: &Function) -> Vec<String> {
                     false => format!("was made by {}", makers.join(" or ")),
                 })
             }
+            Form::Zero => Some("is always zero, because values of its type cannot be made".into()),
             Form::Stream { .. } => Some("is an open stream".into()),
             _ => None,
         };

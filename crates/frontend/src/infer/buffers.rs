@@ -5,7 +5,7 @@ use casewright_model::{Buffer, Domain, Extent, Form, MAX_BUFFER_BYTES, MAX_ITEMS
 use super::Builder;
 use super::shapes::{DEEPEST_FILLED, Scope};
 use super::ties::Tie;
-use super::wanted::Wanted;
+use super::wanted::{Readers, Wanted};
 use crate::flow::{Slot, Uses};
 use crate::hints::Bound;
 use crate::names::{self, Words};
@@ -140,6 +140,11 @@ impl<'a> Builder<'_, 'a> {
             return Buffer { element, extent, terminated, output };
         };
         let is_run_of_strings = is_list || matches!(wanted.tie, Tie::Arguments(_));
+        let is_raw = wanted.readers == Readers::ThisCall
+            && uses.contains(Uses::READ)
+            && of
+                .record()
+                .is_some_and(|record| !self.flow.members(record).any(|member| scope.reach.reads(member)));
         let inner = Wanted {
             name: wanted.name,
             tie: match wanted.tie {
@@ -149,7 +154,7 @@ impl<'a> Builder<'_, 'a> {
             },
             range: wanted.range.or(uses.contains(Uses::FORMAT).then_some(WITHOUT_CONVERSIONS)),
             nullable: is_run_of_strings.then_some(false),
-            readers: wanted.readers,
+            readers: if is_raw { Readers::RawMemory } else { wanted.readers },
             doubtful: wanted.doubtful && !is_byte,
             depth: (wanted.depth + u8::from(of.numeric().is_none())).min(DEEPEST_FILLED),
             ..Wanted::new("", of, content)

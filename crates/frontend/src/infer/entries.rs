@@ -119,7 +119,8 @@ pub fn choose(linked: &Linked, flow: &Flow, options: &Options) -> Result<Entries
             || set_up.contains(&id)
             || (is_public && routine.name() != "main" && usable(id, routine))
     });
-    let tests_statics = tested.iter().any(|&id| !linked.routines[id].declaration.external);
+    let tests_statics =
+        !options.functions.is_empty() && tested.iter().any(|&id| !linked.routines[id].declaration.external);
     let hidden = statics
         .filter(|&id| tests_statics && !set_up.contains(&id) && usable(id, &linked.routines[id]))
         .collect();
@@ -136,10 +137,14 @@ fn public(linked: &Linked, flow: &Flow, own: &[usize]) -> Vec<usize> {
     for (caller, facts) in flow.facts.iter().enumerate() {
         facts.calls.iter().filter(|&&callee| callee != caller).for_each(|&callee| is_called[callee] = true);
     }
+    let is_called_by_type = |id: usize| {
+        let ty = linked.main().ty(linked.routines[id].declaration.ty);
+        flow.facts.iter().flat_map(|facts| &facts.calls_by_pointer).any(|called| called.same_as(ty))
+    };
     let is_public = |&id: &usize| {
         is_external(id)
             || (is_header && linked.routines[id].declaration.inline)
-            || (!is_called[id] && (is_header || flow.is_address_taken(id)))
+            || (!is_called[id] && (is_header || (flow.is_address_taken(id) && !is_called_by_type(id))))
     };
     own.iter().copied().filter(is_public).collect()
 }

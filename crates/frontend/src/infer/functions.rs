@@ -41,7 +41,7 @@ impl<'a> Builder<'_, 'a> {
             returns_new,
             success: if makes { resources::success(linked, routine) } else { Success::Always },
             entry,
-            forced,
+            forced: forced || (scope.fills_state && returns_new.is_none() && !makes),
             prepares: (writes_statics && is_set_up && !forced) || self.options.hints.sets_up(name),
             sources: self.sources_of(&scope),
             affected_by: Vec::new(),

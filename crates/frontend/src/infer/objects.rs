@@ -3,10 +3,11 @@
 use casewright_model::Role;
 use rustc_hash::FxHashMap;
 
-use crate::flow::{Flow, Reach, Slot, Uses};
+use super::records::is_large_state;
+use crate::flow::{Facts, Flow, Reach, Slot, Uses};
 use crate::linked::Linked;
 use crate::names::{self, Words};
-use crate::syntax::{CType, Record};
+use crate::syntax::{CType, Member, Parsed, Record};
 
 /// A self-linked struct with more members is a context that happens to be on a list, not a node.
 const LARGEST_NODE: usize = 10;
@@ -60,6 +61,8 @@ pub struct Objects<'o, 'a> {
     reaches: &'o FxHashMap<usize, Reach>,
     /// The functions that the user says set things up.
     set_up: &'o [usize],
+    /// The constructors that return `void *`, each with the key of what it really makes.
+    untyped: Vec<(usize, &'a str)>,
     pub plans: Vec<Plan<'a>>,
 }
 
@@ -72,17 +75,20 @@ impl<'o, 'a> Objects<'o, 'a> {
         set_up: &'o [usize],
         groups: [&[usize]; 2],
     ) -> Self {
-        let mut this = Self { linked, flow, reaches, set_up, plans: Vec::new() };
+        let mut this = Self { linked, flow, reaches, set_up, untyped: Vec::new(), plans: Vec::new() };
         let mut routines = Vec::new();
         for group in groups.into_iter().filter(|group| !group.is_empty()) {
             routines.extend(group);
+            let constructors: Vec<_> =
+                routines.iter().filter_map(|&id| Some((id, this.constructed(id)?))).collect();
+            this.untyped =
+                constructors.iter().copied().filter(|&(id, _)| linked.result(id).is_void_pointer()).collect();
             let ports: Vec<Port> = routines.iter().flat_map(|&routine| this.ports(routine)).collect();
             let mut keys: Vec<&str> = ports.iter().map(|port| port.key).collect();
             keys.sort_unstable();
             keys.dedup();
             keys.retain(|key| this.plans.iter().all(|plan| plan.key != *key));
-            let constructors: Vec<_> =
-                routines.iter().filter_map(|&id| Some((id, this.constructed(id)?))).collect();
+
             for key in keys {
                 let ports: Vec<Port> = ports.iter().copied().filter(|port| port.key == key).collect();
                 let own: Vec<usize> =
@@ -153,6 +159,18 @@ impl<'o, 'a> Objects<'o, 'a> {
         record.filter(|_| !ty.is_stream() && !ty.is_va_list()).map(|record| record.key.as_str())
     }
 
+    /// A `void *` that is never cast is still a handle if its typedef, or its destroyer's name, says so.
+    fn untyped_key(&self, routine: usize, ty: CType<'a>) -> Option<&'a str> {
+        let spelling = &ty.data().spelling;
+        let matches = |&&(constructor, _): &&(usize, &str)| {
+            let words = self.words(routine);
+            (!spelling.ends_with('*') && *spelling == self.linked.result(constructor).data().spelling)
+                || (words.has(names::DESTROYS)
+                    && words.before(names::DESTROYS) == self.words(constructor).before(names::CONSTRUCTS))
+        };
+        self.untyped.iter().filter(|_| ty.is_void_pointer()).find(matches).map(|&(_, key)| key)
+    }
+
     fn ports(&self, routine: usize) -> Vec<Port<'a>> {
         let port = |(index, ty): (usize, CType<'a>)| {
             let slot = self.flow.local(routine, index);
@@ -161,7 +179,7 @@ impl<'o, 'a> Objects<'o, 'a> {
                 Some(inner) => self.key_of(inner, self.flow.pointee(Some(slot))).or_else(|| {
                     inner.is_void_pointer().then(|| self.linked.parameter_name(routine, index))
                 })?,
-                None => self.key_of(ty, Some(slot))?,
+                None => self.key_of(ty, Some(slot)).or_else(|| self.untyped_key(routine, ty))?,
             };
             Some(Port { routine, index, key, ty, slot, indirect: inner.is_some() })
         };
@@ -213,7 +231,10 @@ impl<'o, 'a> Objects<'o, 'a> {
             (Holding::Handle, ty.or_else(|| fillers[0].ty.pointee())?, makers)
         } else if let Some(cell) = cells.first() {
             (Holding::Cell, cell.ty.pointee()?, Vec::new())
-        } else if !is_node && (!initialisers.is_empty() || self.owns_memory(record?.1, ports)) {
+        } else if !is_node
+            && !self.is_made_elsewhere(record?)
+            && (!initialisers.is_empty() || self.owns_memory(record?.1, ports))
+        {
             (Holding::Owned, self.linked.visible_record(key)?, initialisers)
         } else {
             return None;
@@ -228,17 +249,48 @@ impl<'o, 'a> Objects<'o, 'a> {
             // Options, which callers go on to fill themselves.
             return None;
         }
-        let name = users
-            .iter()
-            .map(|port| self.linked.parameter_name(port.routine, port.index))
-            .find(|name| !name.is_empty());
-        let name = name.or(users.first().map(|_| "object"))?.to_owned();
+        let name = self.name(ty, &users)?;
         let destroyers = self.destroyers(holding, &users);
         Some(Plan { key, family: String::new(), name, holding, ty, makers, destroyers })
     }
 
+    /// Whether this is the inside of a handle, or a large state that code beyond these files completes.
+    fn is_made_elsewhere(&self, (file, record): (&Parsed, &Record)) -> bool {
+        let flow = self.flow;
+        let is_unset = |(member, slot): &(&Member, Slot)| {
+            file.ty(member.ty).pointee().is_some_and(|to| to.data().size > 0)
+                && flow.uses(Some(*slot)).intersects(Uses::READ | Uses::WRITTEN)
+                && !flow.everything.sets.contains(slot.index())
+        };
+        let returns_it = |(routine, facts): (usize, &Facts)| {
+            facts.returns_record == Some(&record.key)
+                && flow.graph.is_fresh(flow.result(routine))
+                && self.linked.result(routine).pointed_record().is_some_and(|other| other.key != record.key)
+        };
+        flow.facts.iter().enumerate().any(returns_it)
+            || (is_large_state(file, record)
+                && record.members.iter().zip(flow.members(record)).filter(is_unset).count() > 2)
+    }
+
+    /// What most functions call it or, if that is a mere letter, the last word of its type.
+    fn name(&self, ty: CType, users: &[Port]) -> Option<String> {
+        let names: Vec<&str> =
+            users.iter().map(|port| self.linked.parameter_name(port.routine, port.index)).collect();
+        let usual =
+            names.iter().rev().max_by_key(|&name| names.iter().filter(|&other| other == name).count())?;
+        let (own, of_type) = (Words::of(usual).plain().join("_"), Words::of(&ty.data().spelling));
+        let fallback = of_type.plain().into_iter().rfind(|word| word.starts_with(char::is_alphabetic));
+        Some(if own.len() > 1 && own.starts_with(char::is_alphabetic) {
+            own
+        } else {
+            fallback.unwrap_or("object").to_owned()
+        })
+    }
+
     fn receives_new(&self, port: &Port) -> bool {
-        let by_name = self.words(port.routine).has(names::CONSTRUCTS)
+        let words = self.words(port.routine);
+        let is_opaque = self.linked.visible_record(port.key).is_none();
+        let by_name = (words.has(names::CONSTRUCTS) || (is_opaque && words.has(names::STARTS)))
             && port.ty.pointee().is_some_and(|to| !to.is_void_pointer());
         self.uses(port).contains(Uses::RECEIVES_NEW) || (by_name && self.uses(port).contains(Uses::WRITTEN))
     }

@@ -7,10 +7,15 @@ use super::shapes::{DEEPEST_FILLED, Scope};
 use super::ties::{Sibling, Tie};
 use super::wanted::{Readers, Wanted};
 use crate::flow::Reach;
-use crate::syntax::{Declared, Kind, Record};
+use crate::syntax::{Declared, Kind, Parsed, Record};
 
 /// A struct with more members, and pointers among them, is some module's state and not plain data.
 const LARGEST_PLAIN_RECORD: usize = 12;
+
+pub fn is_large_state(file: &Parsed, record: &Record) -> bool {
+    record.members.len() > LARGEST_PLAIN_RECORD
+        && record.members.iter().filter(|member| file.ty(member.ty).pointee().is_some()).count() > 1
+}
 
 impl<'a> Builder<'_, 'a> {
     pub fn siblings_in(&self, file: &'a crate::Parsed, record: &'a Record) -> Vec<Sibling<'a>> {
@@ -85,9 +90,7 @@ impl<'a> Builder<'_, 'a> {
 
     pub fn record(&mut self, scope: &mut Scope<'_, 'a>, wanted: &Wanted<'a>, record: &'a Record) -> ShapeId {
         let file = wanted.ty.file;
-        let is_state = self.objects.is_resource(&record.key)
-            || (record.members.len() > LARGEST_PLAIN_RECORD
-                && record.members.iter().any(|member| file.ty(member.ty).pointee().is_some()));
+        let is_state = self.objects.is_resource(&record.key) || is_large_state(file, record);
         let (key, doubtful) = (record.key.as_str(), wanted.doubtful || is_state);
         // A record inside itself is the same shape again, so that lists and trees can be of any size.
         let depths =
@@ -107,13 +110,14 @@ impl<'a> Builder<'_, 'a> {
         let whole = self.flow.is_read_whole(record);
         let is_chosen = |member: &Wanted<'a>| {
             let Some(slot) = member.slot else { return false };
-            let is_read =
-                self.is_read(scope.reach, member) || (whole && member.ty.innermost().pointee().is_none());
+            let is_read = self.is_read(scope.reach, member)
+                || ((whole || wanted.readers == Readers::RawMemory)
+                    && member.ty.innermost().pointee().is_none());
             let is_flexible = matches!(member.ty.kind(), Kind::Array(_, None));
             is_flexible
                 || match wanted.readers {
                     Readers::Nobody => false,
-                    Readers::ThisCall => is_read,
+                    Readers::ThisCall | Readers::RawMemory => is_read,
                     Readers::LaterCalls => is_read || self.is_read(self.everything, member),
                     Readers::LaterCallsUnlessSet => {
                         is_read
@@ -122,6 +126,10 @@ impl<'a> Builder<'_, 'a> {
                 }
         };
         let chosen: Vec<bool> = wants.iter().map(is_chosen).collect();
+        let is_set_by_module = |(member, &chosen): (&Wanted, &bool)| {
+            chosen && member.slot.is_some_and(|slot| self.everything.sets.contains(slot.index()))
+        };
+        scope.fills_state |= is_state && wants.iter().zip(&chosen).any(is_set_by_module);
         scope.enclosing.push(key);
         let members = self.members(scope, wants, chosen);
         scope.enclosing.pop();

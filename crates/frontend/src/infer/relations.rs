@@ -6,13 +6,14 @@ use rustc_hash::FxHashMap;
 use super::Builder;
 use super::entries::Entries;
 use super::functions::Variant;
-use super::objects::Objects;
-use crate::flow::{Flow, Reach};
+use super::objects::{Holding, Objects};
+use crate::flow::{Flow, Reach, Uses};
 use crate::linked::Linked;
 use crate::names::{self, Words};
 
 pub struct Relations<'r, 'a> {
     linked: &'r Linked<'a>,
+    flow: &'r Flow<'a>,
     objects: &'r Objects<'r, 'a>,
     reaches: &'r FxHashMap<usize, Reach>,
     /// The plans of the objects that each routine takes or returns.
@@ -24,7 +25,7 @@ pub struct Relations<'r, 'a> {
 impl<'r, 'a> Relations<'r, 'a> {
     pub fn new(
         linked: &'r Linked<'a>,
-        flow: &Flow<'a>,
+        flow: &'r Flow<'a>,
         objects: &'r Objects<'r, 'a>,
         reaches: &'r FxHashMap<usize, Reach>,
     ) -> Self {
@@ -42,6 +43,7 @@ impl<'r, 'a> Relations<'r, 'a> {
             (0..linked.statics.len()).filter(is_private).map(|index| flow.of_static(index).index()).collect();
         Self {
             linked,
+            flow,
             objects,
             reaches,
             plans: reaches.keys().copied().map(plans_of).collect(),
@@ -61,6 +63,11 @@ impl<'r, 'a> Relations<'r, 'a> {
         self.plans[&routine].iter().filter(|&&other| other == plan).count() > made
     }
 
+    fn stores_new(&self, routine: usize) -> bool {
+        (0..self.linked.parameter_types(routine).count())
+            .any(|at| self.flow.uses(Some(self.flow.local(routine, at))).contains(Uses::RECEIVES_NEW))
+    }
+
     fn shared_plans(&self, one: usize, other: usize) -> impl Iterator<Item = usize> {
         self.plans[&one].iter().copied().filter(move |plan| self.plans[&other].contains(plan))
     }
@@ -76,7 +83,10 @@ impl<'r, 'a> Relations<'r, 'a> {
             self.shared_plans(earlier, later).filter(|&plan| self.takes(later, plan)).any(|plan| {
                 let plan = &self.objects.plans[plan];
                 let destroys = plan.destroyers.iter().any(|destroyer| destroyer.0 == earlier);
-                !destroys && (plan.makers.iter().any(|maker| maker.0 == earlier) || changes_members())
+                !destroys
+                    && (plan.makers.iter().any(|maker| maker.0 == earlier)
+                        || (plan.holding == Holding::Cell && self.stores_new(earlier))
+                        || changes_members())
             });
         through_object || through_static
     }
@@ -152,7 +162,11 @@ impl Builder<'_, '_> {
             };
             let earlier: Vec<usize> = honest().filter(affects).map(|(other, _)| other).collect();
             let mut sources = std::mem::take(&mut self.unit.functions[at].sources);
-            if self.flow.facts_in(&self.reaches[&variant.routine]).any(|facts| facts.calls_by_pointer) {
+            if self
+                .flow
+                .facts_in(&self.reaches[&variant.routine])
+                .any(|facts| !facts.calls_by_pointer.is_empty())
+            {
                 let kept = earlier.iter().flat_map(|&other| &given[other]).chain(&self.public_stubs);
                 sources.extend(self.kept_callback_sources(kept.copied()));
             }

@@ -9,6 +9,7 @@ use super::ties::Tie;
 use super::wanted::Wanted;
 use crate::flow::{Uses, Written};
 use crate::linked::Linked;
+use crate::names::Words;
 use crate::syntax::{Node, Op};
 
 /// How many functions deep `return helper(...)` is followed.
@@ -99,7 +100,11 @@ pub fn success(linked: &Linked, routine: usize) -> Success {
         {
             Success::NotZero
         }
-        None if constants.iter().any(|&value| value != 0) => Success::Zero,
+        None if constants.iter().any(|&value| value != 0)
+            || Words::of(&result.data().spelling).mentions("err status") =>
+        {
+            Success::Zero
+        }
         _ => Success::Always,
     }
 }

@@ -8,6 +8,7 @@ use super::ties::Tie;
 use super::wanted::{Readers, Wanted};
 use crate::flow::{Reach, Uses};
 use crate::hints::Bound;
+use crate::names::Words;
 use crate::syntax::{CType, Kind};
 
 /// Below this many pointers to records, the simplest value is null.
@@ -21,6 +22,8 @@ pub struct Scope<'r, 'a> {
     pub callback_stubs: Vec<StubId>,
     /// A callback of ours calls the allocator.
     pub allocates: bool,
+    /// A shape fills members that are some module's own to set.
+    pub fills_state: bool,
 }
 
 impl<'r> Scope<'r, '_> {
@@ -31,6 +34,7 @@ impl<'r> Scope<'r, '_> {
             enclosing: Vec::new(),
             callback_stubs: Vec::new(),
             allocates: false,
+            fills_state: false,
         }
     }
 }
@@ -60,10 +64,12 @@ impl<'a> Builder<'_, 'a> {
 
     pub fn shape(&mut self, scope: &mut Scope<'_, 'a>, wanted: &Wanted<'a>) -> ShapeId {
         let ty = self.type_id(wanted.ty);
+        let is_kept = matches!(wanted.readers, Readers::LaterCalls | Readers::LaterCallsUnlessSet);
         let nullable = |scope: &Scope| {
-            wanted.nullable.unwrap_or_else(|| {
-                wanted.slot.is_some_and(|slot| self.flow.tolerates_null(slot, scope.reach))
-            })
+            let reach = if is_kept { self.everything } else { scope.reach };
+            wanted
+                .nullable
+                .unwrap_or_else(|| wanted.slot.is_some_and(|slot| self.flow.tolerates_null(slot, reach)))
         };
         let form = match (wanted.ty.kind(), &wanted.tie) {
             (_, &Tie::EndOf(of)) => Form::End { of },
@@ -111,9 +117,8 @@ impl<'a> Builder<'_, 'a> {
         // An index that is never checked is trusted, and so is one that an object keeps.
         let uses = self.flow.uses(wanted.slot);
         let is_trusted = match wanted.tie {
-            Tie::None | Tie::Within(_) if wanted.is_member => {
-                uses.intersects(Uses::SUBSCRIPT | Uses::DIVIDES)
-            }
+            Tie::Within(_) => Words::of(wanted.name).is_position(),
+            Tie::None if wanted.is_member => uses.intersects(Uses::SUBSCRIPT | Uses::DIVIDES),
             Tie::None => {
                 uses.contains(Uses::SUBSCRIPT) && !uses.contains(Uses::COMPARED) && number.bits() > 8
             }

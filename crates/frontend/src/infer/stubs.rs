@@ -1,8 +1,8 @@
 //! Stubs, and what their answers may be.
 
 use casewright_model::{
-    Buffer, Domain, Effect, Extent, Field, Form, Number, ShapeId, SourceKind, Stub, StubId, StubOrigin,
-    TypeId,
+    Buffer, Domain, Effect, Extent, Field, Form, Number, Pointer, ShapeId, SourceKind, Stub, StubId,
+    StubOrigin, TypeId,
 };
 
 use super::Builder;
@@ -159,6 +159,7 @@ impl<'a> Builder<'_, 'a> {
             let (shape, effect) = self.result(prototype, result, &parts);
             parts.insert(0, ("result".into(), shape, effect));
         }
+        self.tie_handed_buffer(&parts);
         let can_fail = result.is_signed() || result.pointee().is_some();
         let never_fails = libc::result_range(&prototype.name).is_some_and(|(low, _)| low >= 0);
         if prototype.origin == StubOrigin::System && can_fail && !never_fails && self.linked.reads_errno() {
@@ -166,6 +167,32 @@ impl<'a> Builder<'_, 'a> {
             parts.push(("error".into(), self.ranged(int, 0, HIGHEST_ERRNO), Effect::Errno));
         }
         parts
+    }
+
+    /// A function that hands out a buffer says how long it is, through a parameter or by its result.
+    fn tie_handed_buffer(&mut self, parts: &[Part]) {
+        let shapes = &mut self.unit.shapes;
+        let is_count = |at: &usize| {
+            let (name, shape, _) = &parts[*at];
+            let is_unsigned =
+                shapes[*shape].domain().is_some_and(|domain| domain.low == 0 && domain.number.bits() > 8);
+            shapes[*shape].domain().is_some_and(|domain| !domain.number.is_float())
+                && (Words::of(name).is_length() || is_unsigned)
+        };
+        let Some(length) = (0..parts.len()).rfind(is_count) else { return };
+        for &(_, shape, effect) in parts {
+            if let (Form::Pointer(pointer), false) =
+                (&shapes[shape].form, matches!(effect, Effect::Fill { .. }))
+                && shapes[pointer.buffer.element].domain().is_some()
+            {
+                let buffer = Buffer {
+                    extent: Extent::Tied { lengths: vec![length], in_bytes: false },
+                    terminated: false,
+                    ..pointer.buffer
+                };
+                shapes[shape].form = Form::Pointer(Pointer { buffer, nullable: false, ..*pointer });
+            }
+        }
     }
 
     fn result(
@@ -228,13 +255,16 @@ impl<'a> Builder<'_, 'a> {
         let to = ty.pointee().filter(|to| !to.is_const() && !to.is_file() && !ty.is_va_list())?;
         let name = parameters[at].name.clone();
         if let Some(limit) = self.limit_of(prototype, at) {
+            if Words::of(&prototype.name).has("write send out put emit print log transmit") {
+                return None;
+            }
             let byte = if to.is_void() { self.types.byte() } else { self.type_id(to) };
             let element = self.ranged(byte, i128::MIN, i128::MAX);
             let (ty, buffer) = (
                 self.types.pointer(byte, true),
                 Buffer { element, extent: Extent::Free, terminated: false, output: false },
             );
-            let pointer = casewright_model::Pointer {
+            let pointer = Pointer {
                 buffer,
                 nullable: false,
                 links: false,
@@ -251,7 +281,11 @@ impl<'a> Builder<'_, 'a> {
         }
         let is_given = match prototype.routine {
             Some(routine) => self.flow.is_given_variable(self.flow.local(routine, at)),
-            None => ty.same_as(result) || (to.numeric().is_some() && !to.is_byte()),
+            None => {
+                ty.same_as(result)
+                    || to.pointee().is_some_and(|inner| inner.is_byte() && !inner.is_void())
+                    || (to.numeric().is_some() && !to.is_byte())
+            }
         };
         let is_run = parameters.get(at + 1).is_some_and(|next| Words::of(&next.name).is_length());
         let is_number =

@@ -82,7 +82,9 @@ impl<'a> Finder<'_, 'a> {
 
     fn element(&self, at: usize) -> Option<CType<'a>> {
         let Sibling { ty, is_object, .. } = self.siblings[at];
-        let usable = !is_object && !ty.is_function_pointer() && !ty.is_stream();
+        let is_needed =
+            self.are_parameters || ty.is_array() || self.flow.everything.reads(self.siblings[at].slot);
+        let usable = is_needed && !is_object && !ty.is_function_pointer() && !ty.is_stream();
         ty.element().filter(|_| usable && !matches!(ty.kind(), Kind::Array(_, Some(_))))
     }
 
@@ -214,8 +216,10 @@ impl<'a> Finder<'_, 'a> {
     }
 
     fn by_name(&mut self, buffer: usize) {
-        let named: Vec<usize> =
-            self.lengths().filter(|&at| self.words[at].belongs_to(&self.words[buffer])).collect();
+        let named: Vec<usize> = self
+            .lengths()
+            .filter(|&at| !self.words[at].is_end() && self.words[at].belongs_to(&self.words[buffer]))
+            .collect();
         if let Some(length) = self.best_of(&named).filter(|&length| !self.counts_groups(buffer, length)) {
             self.tie(buffer, vec![length], 0);
         }
@@ -225,7 +229,8 @@ impl<'a> Finder<'_, 'a> {
     fn by_product(&mut self, buffer: usize) {
         let (first, second) = (buffer + 1, buffer + 2);
         let is_free = |at: usize| self.ties.get(at) == Some(&Tie::None) && self.siblings[at].ty.is_quantity();
-        if !self.siblings[buffer].ty.is_void_pointer() || !is_free(first) || !is_free(second) {
+        let is_raw = self.siblings[buffer].ty.is_void_pointer() && self.uses(buffer).contains(Uses::INDEXED);
+        if !is_raw || !is_free(first) || !is_free(second) {
             return;
         }
         let (count, size) = if self.words[second].is_count() { (second, first) } else { (first, second) };
@@ -304,8 +309,9 @@ impl<'a> Finder<'_, 'a> {
         let is_text = self.uses(buffer).contains(Uses::STRING) && is_input(buffer);
         let holds_groups = self.element(buffer).is_some_and(|element| element.is_void());
         candidates.into_iter().find(|&at| {
-            let is_wanted = self.bounds(at)
-                && !(is_text && !self.flow.uses(self.number(at)).contains(Uses::NEGATIVE_TESTED));
+            // A number beside a string is its length only if it can also say "none".
+            let is_optional = self.flow.uses(self.number(at)).contains(Uses::NEGATIVE_TESTED);
+            let is_wanted = self.bounds(at) && (is_optional || !is_text);
             self.ties[at] == Tie::None && is_wanted && (holds_groups || !self.counts_groups(buffer, at))
         })
     }

@@ -13,6 +13,8 @@ pub enum Readers {
     /// The call only writes the record.
     Nobody,
     ThisCall,
+    /// The call reads the record, but no member by name.
+    RawMemory,
     /// The module keeps the record, or a copy, for later calls.
     LaterCalls,
     /// The module keeps the record and fills it too: its own members are no inputs.
