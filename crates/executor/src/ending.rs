@@ -46,7 +46,7 @@ pub fn fault(kind: FaultKind) -> ! {
 pub fn out_of_fuel() -> ! {
     let world = world();
     let burnt = |left: i64| world.fuel - left;
-    let scripted = world.scripts.ran_out_at.is_some_and(|left| burnt(left) >= burnt(control().fuel) / 2);
+    let scripted = world.scripts.kept_alive_at.is_some_and(|left| burnt(left) >= burnt(control().fuel) / 2);
     end_at_place(|place| Ending::OutOfFuel { place, scripted })
 }
 

@@ -25,8 +25,9 @@ pub struct Scripts {
     stubs: Vec<(Option<SourceId>, Value)>,
     allocator: Option<SourceId>,
     registers: Option<SourceId>,
-    /// The fuel that was left when an answer was last taken from a script that had run out.
-    pub ran_out_at: Option<i64>,
+    /// The fuel that was left when the code last got what can keep a correct loop going: an answer
+    /// from a script that had run out, or more of a stream.
+    pub kept_alive_at: Option<i64>,
 }
 
 /// The bytes of a packed value; none for any other.
@@ -45,7 +46,7 @@ impl Scripts {
                 .collect(),
             allocator: source(SourceKind::FailingAllocation),
             registers: source(SourceKind::Registers),
-            ran_out_at: None,
+            kept_alive_at: None,
         }
     }
 
@@ -87,7 +88,7 @@ fn take(source: Option<SourceId>) -> (&'static Value, usize) {
 /// Which of `count` answers is given at this turn.
 fn answer_at(turn: usize, count: usize) -> Option<usize> {
     if turn >= count {
-        world().scripts.ran_out_at = Some(control().fuel);
+        world().scripts.kept_alive_at = Some(control().fuel);
     }
     count.checked_sub(1).map(|last| turn.min(last))
 }

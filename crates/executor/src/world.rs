@@ -153,7 +153,7 @@ impl World {
         self.loaded.globals.restore();
         self.streams.reset();
         self.comparisons.reset();
-        self.scripts.ran_out_at = None;
+        self.scripts.kept_alive_at = None;
         self.varargs.lacking = None;
     }
 

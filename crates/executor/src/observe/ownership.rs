@@ -1,6 +1,6 @@
 //! Who holds each block: the module, the caller, or no one.
 
-use casewright_model::{Call, Location, PlaceId, Root, Step, TypeId, TypeKind, Unit};
+use casewright_model::{Call, Form, Location, PlaceId, Root, Step, TypeId, TypeKind, Unit};
 
 use super::view::View;
 use super::{Observer, slots};
@@ -19,10 +19,14 @@ struct Marks<'a> {
 }
 
 impl<'a> Marks<'a> {
+    fn none(view: &'a View) -> Self {
+        Self { view, marked: vec![false; world().heap.blocks.len()] }
+    }
+
     /// Starts with what the module's variables and the test's objects hold.
     fn held(view: &'a View) -> Self {
         let world = world();
-        let mut marks = Self { view, marked: vec![false; world.heap.blocks.len()] };
+        let mut marks = Self::none(view);
         for range in world.loaded.globals.changed() {
             let start = range.start.next_multiple_of(8);
             // SAFETY: the range is data of the image.
@@ -59,17 +63,29 @@ fn any_to_free() -> bool {
 
 /// The blocks that only the call's result and arguments lead to, inner ones first.
 pub fn handed_over(observer: &mut Observer, view: &View, call: &Call, result: usize) -> Vec<Location> {
-    if !any_to_free() {
+    let unit = world().unit;
+    let function = &unit.functions[call.function];
+    let is_object = |root: Root| match root {
+        Root::Argument(at) => {
+            matches!(unit.shapes[unit.shapes[function.arguments].members()[at]].form, Form::Object { .. })
+        }
+        _ => function.returns_new.is_some(),
+    };
+    let reach = |seen: Marks| {
+        let location = Location { root: Root::Result, steps: Vec::new() };
+        let mut walk = Walk { unit, seen, location, owned: Vec::new() };
+        for (root, address, ty) in slots(call, result).filter(|&(root, ..)| !is_object(root)) {
+            walk.location.root = root;
+            walk.value(ty, address);
+        }
+        walk.owned
+    };
+    // Finding what the module holds means reading all of its memory, and most calls can do without.
+    if !any_to_free() || reach(Marks::none(view)).is_empty() {
         return Vec::new();
     }
-    let location = Location { root: Root::Result, steps: Vec::new() };
-    let mut walk =
-        Walk { unit: world().unit, observer, seen: Marks::held(view), location, owned: Vec::new() };
-    for (root, address, ty) in slots(call, result) {
-        walk.location.root = root;
-        walk.value(ty, address);
-    }
-    walk.owned
+    let owned = reach(Marks::held(view)).into_iter();
+    owned.filter(|&(start, _)| observer.handed_over.insert(start)).map(|(_, location)| location).collect()
 }
 
 /// Where the first block was allocated that nothing leads to any more.
@@ -88,10 +104,10 @@ pub fn first_leak(observer: &Observer, view: &View) -> Option<PlaceId> {
 
 struct Walk<'a> {
     unit: &'a Unit,
-    observer: &'a mut Observer,
     seen: Marks<'a>,
     location: Location,
-    owned: Vec<Location>,
+    /// Each block's start, and the way to it.
+    owned: Vec<(usize, Location)>,
 }
 
 impl Walk<'_> {
@@ -139,8 +155,8 @@ impl Walk<'_> {
             Origin::Object | Origin::Library => return,
         };
         self.elements(element, target, block.size.checked_div(unit.types[element].size).unwrap_or(0));
-        if block.may_be_freed() && self.observer.handed_over.insert(target) {
-            self.owned.push(self.location.clone());
+        if block.may_be_freed() {
+            self.owned.push((target, self.location.clone()));
         }
     }
 }

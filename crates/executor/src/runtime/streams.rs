@@ -6,6 +6,7 @@ use std::ffi::{c_char, c_int};
 use casewright_model::FaultKind;
 use libc::FILE;
 
+use crate::memory::space::{self, control};
 use crate::world::{lasting, world};
 use crate::{ending, observe};
 
@@ -175,6 +176,9 @@ extern "C" fn read(number: usize, to: *mut u8, size: usize) -> isize {
     // SAFETY: the library passes room for `size` bytes.
     unsafe { std::ptr::copy_nonoverlapping(rest.as_ptr(), to, count) };
     stream.position += count;
+    if count > 0 {
+        world().scripts.kept_alive_at = Some(control().fuel);
+    }
     count as isize
 }
 
@@ -186,7 +190,7 @@ extern "C" fn write(number: usize, from: *const u8, size: usize) -> isize {
     }
     if world().observer.is_some() {
         // SAFETY: the library passes that many bytes.
-        let bytes = unsafe { crate::memory::space::bytes(from as usize, size) };
+        let bytes = unsafe { space::bytes(from as usize, size) };
         if number == OUTPUT { observe::printed(bytes) } else { stream.written.extend_from_slice(bytes) }
     }
     size as isize

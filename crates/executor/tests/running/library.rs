@@ -1,7 +1,7 @@
 //! The wrappers of the C library: they answer as the real one does, and check their ranges.
 
 use casewright_model::FaultKind::*;
-use casewright_model::Value;
+use casewright_model::{Ending, Runner, Value};
 
 use crate::bench::{bytes, check, int};
 
@@ -110,5 +110,11 @@ fn streams_are_read_written_and_can_fail() {
         );
         assert_eq!(bench.result("report", &[stream(1, ""), int(4)]), -1);
         bench.expect_fault("closed", &[], UseAfterFree, "fgetc");
+        // A loop that is still reading its stream is long, and not endless.
+        bench.machine.set_fuel(1000);
+        assert!(matches!(
+            bench.run("lines", &[stream(0, &"\n".repeat(5000))]),
+            Ending::OutOfFuel { scripted: true, .. }
+        ));
     });
 }

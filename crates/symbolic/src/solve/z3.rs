@@ -14,7 +14,7 @@ use crate::term::{Node, Term, Terms};
 
 const MEMORY_MEGABYTES: u32 = 1024;
 /// Prices, in nominal nanoseconds.
-const RESOURCE_UNIT: u64 = 200;
+const RESOURCE_UNIT: u64 = 300;
 const DEFINITION: u64 = 12_000;
 const ROUND_TRIP: u64 = 250_000;
 /// z3 does not count all of its work, so a query is ended at this multiple of its nominal time.
