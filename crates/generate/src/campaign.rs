@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use casewright_executor::Image;
-use casewright_model::{GoalId, Progress, Spent, Suite, Verdict};
+use casewright_model::{GoalId, Progress, Spent, Start, Suite, Verdict};
 use casewright_search::{Bandit, Goals, Limit};
 use indicatif::ProgressBar;
 
@@ -54,7 +54,7 @@ struct Campaign<'a> {
     spent: Spent,
 }
 
-pub fn run(compiled: &Compiled, plan: &Plan, bar: &ProgressBar) -> Result<Suite> {
+pub fn run(compiled: &Compiled, plan: &Plan, mut start: Start, bar: &ProgressBar) -> Result<Suite> {
     let (unit, built) = (&*compiled.unit, &compiled.built);
     let mut campaign = Campaign {
         compiled,
@@ -69,16 +69,23 @@ pub fn run(compiled: &Compiled, plan: &Plan, bar: &ProgressBar) -> Result<Suite>
         solved: 0,
         spent: Spent::default(),
     };
+    campaign.crew.seeds = [start.kept.clone(), std::mem::take(&mut start.seeds)].concat();
+    start.done.iter().for_each(|&goal| campaign.rule_out(goal));
     bar.set_length(built.program.goals.len() as u64);
     if unit.entries().next().is_some() {
         campaign.spend(bar)?;
     }
     campaign.spent.search_seconds = campaign.started.elapsed().as_secs_f64();
     bar.set_message("shrinking");
-    campaign.conclude()
+    campaign.conclude(&start)
 }
 
 impl Campaign<'_> {
+    fn rule_out(&mut self, goal: GoalId) {
+        self.goals.rule_out(goal);
+        self.crew.infeasible.push(goal);
+    }
+
     fn time_left(&self) -> Option<Duration> {
         let Budget::Time(time) = self.plan.budget else { return None };
         Some(time.saturating_sub(self.started.elapsed()))
@@ -168,8 +175,7 @@ impl Campaign<'_> {
             let open: Vec<GoalId> = self.goals.open().collect();
             self.reasoner.prove(&open, time_left).map(|(work, proofs)| {
                 for (goal, reason) in proofs {
-                    self.goals.rule_out(goal);
-                    self.crew.infeasible.push(goal);
+                    self.rule_out(goal);
                     self.proofs.insert(goal, reason);
                 }
                 work
@@ -228,7 +234,7 @@ impl Campaign<'_> {
         Ok(())
     }
 
-    fn conclude(mut self) -> Result<Suite> {
+    fn conclude(mut self, start: &Start) -> Result<Suite> {
         let (started, program) = (Instant::now(), &self.compiled.built.program);
         // The first worker has yet to hear of the others' last finds.
         self.crew.start(0, Limit { cost: 0, ..self.limit(0.0, 1) }, Vec::new(), 0);
@@ -244,8 +250,12 @@ impl Campaign<'_> {
         let mut refined = None;
         // Shrinking runs new inputs, and one of them may be the death of the worker.
         for effort in [full, full / 16, 0] {
-            let request =
-                Request::Refine { tests: self.crew.tests(), faults: self.crew.faults.clone(), effort };
+            let request = Request::Refine {
+                start: start.clone(),
+                tests: self.crew.tests(),
+                faults: self.crew.faults.clone(),
+                effort,
+            };
             refined = self.crew.ask(0, &request)?;
             if refined.is_some() {
                 break;
@@ -273,6 +283,6 @@ impl Campaign<'_> {
         };
         let verdicts = program.goals.iter().enumerate().map(verdict).collect();
         self.spent.refine_seconds = started.elapsed().as_secs_f64();
-        Ok(Suite { cases, findings, verdicts, effort: self.spent })
+        Ok(Suite { cases, findings, verdicts, effort: self.spent, ..Suite::default() })
     }
 }

@@ -37,13 +37,26 @@ pub struct Crew<'a> {
     tests: Vec<(Test, usize)>,
     pub faults: Vec<(Fault, Test)>,
     pub infeasible: Vec<GoalId>,
+    /// Waiting to be run by the next worker that starts.
+    pub seeds: Vec<Test>,
 }
 
 impl<'a> Crew<'a> {
     pub fn new(unit: &'a Unit, program: &'a Program, plan: &'a Plan, image: Image) -> Result<Self> {
-        let (workers, tests, faults, infeasible) = Default::default();
-        let mut crew =
-            Self { unit, program, plan, image, workers, spawned: 0, deaths: 0, tests, faults, infeasible };
+        let (workers, tests, faults, infeasible, seeds) = Default::default();
+        let mut crew = Self {
+            unit,
+            program,
+            plan,
+            image,
+            workers,
+            spawned: 0,
+            deaths: 0,
+            tests,
+            faults,
+            infeasible,
+            seeds,
+        };
         for _ in 0..plan.jobs {
             let worker = crew.spawn()?;
             crew.workers.push((worker, Told::default()));
@@ -91,8 +104,9 @@ impl<'a> Crew<'a> {
         let imports = told.legacy.drain(..).chain(others.map(|(test, _)| test.clone())).collect();
         let infeasible = self.infeasible[told.infeasible..].to_vec();
         (told.tests, told.infeasible, told.busy) = (self.tests.len(), self.infeasible.len(), true);
+        let seeds = std::mem::take(&mut self.seeds);
         // A worker that has died says so when its reply is awaited.
-        let _ = worker.send(&Request::Search(Round { limit, imports, answers, infeasible, leads }));
+        let _ = worker.send(&Request::Search(Round { limit, imports, seeds, answers, infeasible, leads }));
     }
 
     /// Waits for the searches that were started, in a fixed order.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use casewright_frontend::{Analysis, Parsed, analyse};
 use casewright_instrument::{Bitcode, Built};
-use casewright_model::{Effort, GoalKind, Unit};
+use casewright_model::{Effort, GoalKind, Start, Unit};
 use casewright_symbolic::Concolic;
 use rayon::prelude::*;
 
@@ -50,7 +50,7 @@ pub fn run(files: &[&Parsed], path: &Path, settings: &Settings) -> Result<Durati
     let prepared = casewright_emit::prepare(unit, program)?;
     let compile_seconds = started.elapsed().as_secs_f64();
 
-    let mut suite = campaign::run(&compiled, &settings.plan, &bar)?;
+    let mut suite = campaign::run(&compiled, &settings.plan, Start::default(), &bar)?;
     suite.effort.compile_seconds = compile_seconds;
 
     bar.set_message("replaying");

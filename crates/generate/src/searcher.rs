@@ -1,7 +1,7 @@
 //! What runs inside a sandboxed worker, and the messages that it answers.
 
 use casewright_executor::Link;
-use casewright_model::{Case, Edge, Fault, Finding, GoalId, Grade, Program, Runner, Test, Unit};
+use casewright_model::{Case, Edge, Fault, Finding, GoalId, Grade, Program, Runner, Start, Test, Unit};
 use casewright_search::{Lead, Leads, Limit, News, Search, strategy_named};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ pub enum Request {
     /// Why each of these goals is still open.
     Explain(Vec<GoalId>),
     Refine {
+        start: Start,
         tests: Vec<Test>,
         faults: Vec<(Fault, Test)>,
         effort: u64,
@@ -26,6 +27,8 @@ pub struct Round {
     pub limit: Limit,
     /// Found by other workers.
     pub imports: Vec<Test>,
+    /// From the user: nobody has run these yet.
+    pub seeds: Vec<Test>,
     /// From the solver, each with the edge that it should take.
     pub answers: Vec<(Edge, Test)>,
     pub infeasible: Vec<GoalId>,
@@ -84,13 +87,13 @@ pub fn serve(
             Request::Explain(goals) => Reply::Explained(
                 goals.into_iter().map(|goal| obstacles::explain(&mut search, goal)).collect(),
             ),
-            Request::Refine { mut tests, faults, effort } => {
+            Request::Refine { start, mut tests, faults, effort } => {
                 // These have been trimmed since they were found, and give a wider choice.
                 let kept = search.archive.entries.iter().filter(|entry| entry.grade > Grade::Failing);
                 let cheap = kept.filter(|entry| entry.pioneer || entry.cost < 20_000).take(MOST_OFFERED);
                 tests.extend(cheap.map(|entry| Test::clone(&entry.test)));
                 let (cases, findings) =
-                    casewright_refine::refine(unit, program, search.runner, tests, faults, effort);
+                    casewright_refine::refine(unit, program, search.runner, &start, tests, faults, effort);
                 Reply::Refined(cases, findings)
             }
         };
@@ -107,6 +110,9 @@ fn take_in(search: &mut Search, round: Round) -> Searched {
     }
     // The parent has these already.
     search.news();
+    for mut test in round.seeds {
+        search.import(&mut test);
+    }
     let (met, mut divergences) = (search.archive.goals.met_count(), 0);
     for (edge, mut test) in round.answers {
         search.import(&mut test);

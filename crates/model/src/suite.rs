@@ -1,5 +1,7 @@
 //! The result of a run on one unit.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Edge, Fault, FunctionId, GoalId, Observation, Test};
@@ -10,7 +12,20 @@ pub struct Suite {
     pub findings: Vec<Finding>,
     /// One for each of the program's goals.
     pub verdicts: Vec<Verdict>,
+    /// The user's own words on why a goal may stay open.
+    pub justifications: BTreeMap<GoalId, String>,
     pub effort: Spent,
+}
+
+/// What a run has before it searches.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Start {
+    /// Inputs worth trying, such as a fuzzer's corpus.
+    pub seeds: Vec<Test>,
+    /// Whole tests of an earlier suite. Each that still passes stays in the suite as it is.
+    pub kept: Vec<Test>,
+    /// Goals that the user's own tests meet, in order. No test is made for their sake.
+    pub done: Vec<GoalId>,
 }
 
 /// A passing test with its assertions. Every call in it is made.
@@ -23,6 +38,8 @@ pub struct Case {
     /// The goal that it is named after; none if the function has no goals.
     pub purpose: Option<GoalId>,
     pub test: Test,
+    /// Which of [`Start::kept`] it is.
+    pub kept: Option<usize>,
     pub observation: Observation,
     /// Every edge that it takes, in order of number.
     pub edges: Vec<Edge>,

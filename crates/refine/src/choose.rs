@@ -1,6 +1,6 @@
 //! Picks a few tests that meet every goal that can be met, and gives each a purpose.
 
-use casewright_model::{Case, Edge, GoalId, GoalKind, Grade, LONG_FUEL, Test};
+use casewright_model::{Case, Edge, Ending, GoalId, GoalKind, Grade, LONG_FUEL, Start, Test};
 use rustc_hash::FxHashMap;
 
 use crate::bench::Bench;
@@ -32,10 +32,11 @@ struct Need {
 
 type Needs = FxHashMap<Edge, Need>;
 
-pub fn cases(bench: &mut Bench, tests: Vec<Test>, effort: u64) -> Vec<Case> {
+pub fn cases(bench: &mut Bench, start: &Start, tests: Vec<Test>, effort: u64) -> Vec<Case> {
     let last_cost = bench.cost + effort;
     let candidates = measure(bench, tests);
-    let mut needs = needs(bench, &candidates);
+    let mut needs = needs(bench, &candidates, &start.done);
+    let kept = kept_cases(bench, &start.kept, &mut needs);
     // The rarest first: their tests take the common edges on the way. Among equals, the deepest.
     let mut order: Vec<Edge> = needs.keys().copied().collect();
     order.sort_by_key(|edge| {
@@ -58,9 +59,26 @@ pub fn cases(bench: &mut Bench, tests: Vec<Test>, effort: u64) -> Vec<Case> {
         }
         chosen.push((case, grade));
     }
-    let mut cases = without_redundant(chosen, &needs);
+    let mut cases = [kept, without_redundant(chosen, &needs)].concat();
     add_uncalled(bench, &candidates, &mut cases, effort / 8);
     cases.sort_by_key(|case| (bench.unit.functions[case.function].line, case.purpose));
+    cases
+}
+
+/// The earlier suite's tests that still pass. What they take is needed no more.
+fn kept_cases(bench: &mut Bench, tests: &[Test], needs: &mut Needs) -> Vec<Case> {
+    let case = |(at, test): (usize, &Test)| {
+        let mut case = Case { kept: Some(at), ..finish(bench, test, &[])? };
+        let grade = Grade::of(bench.unit, &case.test, Ending::Passed, !case.undefined.is_empty());
+        for edge in &case.edges {
+            if let Some(need) = needs.get_mut(edge).filter(|need| !need.met && grade >= need.grade) {
+                (need.met, case.purpose) = (true, Some(need.goal));
+            }
+        }
+        Some(case)
+    };
+    let cases = tests.iter().enumerate().filter_map(case).collect();
+    needs.retain(|_, need| !need.met);
     cases
 }
 
@@ -79,7 +97,7 @@ fn measure(bench: &mut Bench, tests: Vec<Test>) -> Vec<Candidate> {
     measured.collect()
 }
 
-fn needs(bench: &Bench, candidates: &[Candidate]) -> Needs {
+fn needs(bench: &Bench, candidates: &[Candidate], done: &[GoalId]) -> Needs {
     let mut takers: FxHashMap<Edge, (Grade, Vec<usize>)> = FxHashMap::default();
     for (id, candidate) in candidates.iter().enumerate() {
         for &edge in &candidate.edges {
@@ -91,6 +109,7 @@ fn needs(bench: &Bench, candidates: &[Candidate]) -> Needs {
         }
     }
     let mut goals: Vec<_> = bench.program.goals.iter().enumerate().collect();
+    goals.retain(|&(at, _)| done.binary_search(&GoalId::new(at)).is_err());
     goals.sort_by_key(|(_, goal)| goal.kind != GoalKind::Branch);
     let mut needs = Needs::default();
     for (at, goal) in goals {

@@ -9,19 +9,20 @@ mod observe;
 mod shrink;
 
 use bench::Bench;
-use casewright_model::{Case, Fault, Finding, Program, Runner, Test, Unit};
+use casewright_model::{Case, Fault, Finding, Program, Runner, Start, Test, Unit};
 
 /// `effort` bounds the shrinking, in the units of [`Trace::cost`](casewright_model::Trace::cost).
 pub fn refine(
     unit: &Unit,
     program: &Program,
     runner: &mut dyn Runner,
+    start: &Start,
     tests: Vec<Test>,
     faults: Vec<(Fault, Test)>,
     effort: u64,
 ) -> (Vec<Case>, Vec<Finding>) {
     let mut bench = Bench::new(unit, program, runner, faults);
-    let cases = choose::cases(&mut bench, tests, effort * 3 / 4);
+    let cases = choose::cases(&mut bench, start, tests, effort * 3 / 4);
     let findings = findings::vet(&mut bench, effort / 4);
     (cases, findings)
 }

@@ -48,7 +48,16 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
     let subject =
         test.calls.iter().rev().find(|call| unit.functions[call.function].entry).or(test.calls.last())?;
     let function = subject.function;
-    Some(Case { name: String::new(), function, purpose: None, test: whole, observation, edges, undefined })
+    Some(Case {
+        name: String::new(),
+        function,
+        purpose: None,
+        test: whole,
+        kept: None,
+        observation,
+        edges,
+        undefined,
+    })
 }
 
 /// Says whether the two runs are alike enough for one test to describe both.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use casewright_emit::{Written, fault_id, fault_words, goal_words, relative};
-use casewright_model::{GoalKind, PlaceId, Program, Suite, Unit, Verdict};
+use casewright_model::{GoalId, GoalKind, PlaceId, Program, Suite, Unit, Verdict};
 
 use crate::data::*;
 
@@ -28,8 +28,8 @@ pub fn report(unit: &Unit, program: &Program, suite: &Suite, written: &Written, 
         forced: case.test.calls.iter().any(|call| unit.functions[call.function].forced),
         undefined: !case.undefined.is_empty(),
     });
-    let goals =
-        program.goals.iter().zip(&suite.verdicts).zip(&written.hits).map(|((goal, verdict), &hits)| {
+    let goals = program.goals.iter().zip(&suite.verdicts).zip(&written.hits).enumerate().map(
+        |(at, ((goal, verdict), &hits))| {
             let (status, cases, reason) = match verdict {
                 Verdict::Covered { cases } => (Status::Covered, &cases[..], ""),
                 Verdict::Infeasible { reason } => (Status::Infeasible, &[][..], reason.as_str()),
@@ -53,8 +53,10 @@ pub fn report(unit: &Unit, program: &Program, suite: &Suite, written: &Written, 
                 test: test(0),
                 paired_test: test(1),
                 reason: reason.into(),
+                justification: suite.justifications.get(&GoalId::new(at)).cloned().unwrap_or_default(),
             }
-        });
+        },
+    );
     let findings = suite.findings.iter().zip(&written.reproducers).map(|(finding, reproducer)| {
         let (file, line, function) = located(finding.fault.place);
         FindingEntry {

@@ -105,6 +105,9 @@ pub struct GoalEntry {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub paired_test: String,
     pub reason: String,
+    /// The user's own words on why the goal may stay open.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub justification: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -147,7 +150,7 @@ impl Tally {
 }
 
 impl Report {
-    pub(crate) fn retain(&mut self, keep: impl FnMut(&SuiteEntry) -> bool) {
+    pub fn retain(&mut self, keep: impl FnMut(&SuiteEntry) -> bool) {
         self.suites.retain(keep);
         let is_kept = |name: &String| self.suites.iter().any(|suite| suite.name == *name);
         self.tests.retain(|test| is_kept(&test.suite));
@@ -156,7 +159,7 @@ impl Report {
     }
 
     /// The result does not depend on the order in which suites are added.
-    pub(crate) fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         fn merge<T>(items: &mut Vec<T>, more: Vec<T>, suite: fn(&T) -> &String) {
             items.extend(more);
             items.sort_by(|a, b| suite(a).cmp(suite(b)));

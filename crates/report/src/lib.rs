@@ -56,7 +56,12 @@ pub fn write(unit: &Unit, program: &Program, suite: &Suite, written: &Written, f
     let (mut report, folder) = (read(folder)?, folder.canonicalize()?);
     report.retain(|earlier| earlier.name != written.name && folder.join(&earlier.test_file).exists());
     report.add(collect::report(unit, program, suite, written, &folder));
+    publish(&report, &folder)
+}
+
+/// Writes the report in every format. The folder's path has no links in it.
+pub fn publish(report: &Report, folder: &Path) -> Result<()> {
     Ok(FORMATS
         .iter()
-        .try_for_each(|(name, text)| write_generated(&folder.join(name), &text(&report, &folder)))?)
+        .try_for_each(|(name, text)| write_generated(&folder.join(name), &text(report, folder)))?)
 }

@@ -1,23 +1,22 @@
 //! The command line of `gen`.
 
+mod goals;
+mod plan;
+
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use casewright_emit::Framework;
 use casewright_frontend::Hints;
-use casewright_model::GoalKind;
 use casewright_report::{Kind, Tally};
-use clap::ValueEnum;
 
+pub use self::plan::parse_time;
 use crate::project::Project;
-use crate::settings::{Budget, Plan, Settings};
+use crate::settings::Settings;
 use crate::{pipeline, terminal};
 
-const TIME_FOR_A_FILE: Duration = Duration::from_secs(10);
 const HINTS: &str = "casewright.toml";
 
 #[derive(clap::Args)]
@@ -31,24 +30,10 @@ pub struct Args {
     /// Test only this function and what it calls
     #[arg(short, long = "function", value_name = "NAME")]
     functions: Vec<String>,
-    /// What to cover
-    #[arg(long = "goal", value_name = "GOAL", default_values = ["branch", "mcdc"], ignore_case = true)]
-    goals: Vec<Goal>,
-    /// How to look for tests
-    #[arg(long, default_value = "auto", value_parser = casewright_search::strategy_names().collect::<Vec<_>>())]
-    strategy: String,
-    /// The whole budget for searching and solving [default: 10s for each file]
-    #[arg(long, value_parser = parse_time, conflicts_with = "evals")]
-    time: Option<Duration>,
-    /// Stop after this many executions instead; the run then repeats byte for byte
-    #[arg(long, value_name = "N")]
-    evals: Option<u64>,
-    /// How many searches to run at once [default: the cores]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-    /// Chooses among the random runs
-    #[arg(long, default_value_t = 1, value_name = "N")]
-    seed: u64,
+    #[command(flatten)]
+    goals: goals::GoalArgs,
+    #[command(flatten)]
+    plan: plan::PlanArgs,
     /// Where the tests and reports go
     #[arg(short, long, default_value = "casewright", value_name = "DIR")]
     output: PathBuf,
@@ -64,9 +49,6 @@ pub struct Args {
     /// Read hints from this file [default: casewright.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     hints: Option<PathBuf>,
-    /// Switch off one part of the solver, to measure what it gives
-    #[arg(long, value_name = "PART")]
-    without: Vec<Part>,
     /// Print this function's symbolic execution tree, and write nothing
     #[arg(long, value_name = "FUNCTION", conflicts_with_all = ["project", "functions"])]
     tree: Option<String>,
@@ -79,32 +61,6 @@ pub struct Args {
     /// The compiler's flags for the files
     #[arg(last = true, value_name = "CFLAGS")]
     flags: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Goal {
-    Branch,
-    Mcdc,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Part {
-    Solver,
-    Proofs,
-    Independence,
-    Caching,
-    Incremental,
-    LocalSearch,
-}
-
-/// A bare number means seconds.
-fn parse_time(text: &str) -> Result<Duration> {
-    let time = match text.parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
-        Err(_) => humantime::parse_duration(text)?,
-    };
-    ensure!(time <= Duration::from_secs(365 * 24 * 3600), "that is more than a year");
-    Ok(time)
 }
 
 pub fn run(args: Args) -> ExitCode {
@@ -138,34 +94,6 @@ fn generate(args: &Args) -> Result<i32> {
 fn settings(args: &Args, subjects: usize) -> Result<Settings> {
     let usual = Some(Path::new(HINTS)).filter(|path| path.exists());
     let hints = args.hints.as_deref().or(usual).map(Hints::read).transpose()?.unwrap_or_default();
-    let with = |part| !args.without.contains(&part);
-    let reasons = matches!(&*args.strategy, "auto" | "symbolic");
-    let plan = Plan {
-        strategy: args.strategy.clone(),
-        budget: match args.evals {
-            Some(count) => Budget::Executions(count),
-            None => Budget::Time(args.time.unwrap_or(TIME_FOR_A_FILE * subjects as u32)),
-        },
-        // With --evals the result must not depend on the machine.
-        jobs: match args.jobs {
-            Some(jobs) => jobs.get(),
-            None if args.evals.is_some() => 1,
-            None => std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
-        },
-        seed: args.seed,
-        solve: reasons && with(Part::Solver),
-        prove: reasons && with(Part::Proofs),
-        solver: casewright_symbolic::Options {
-            independence: with(Part::Independence),
-            caching: with(Part::Caching),
-            incremental: with(Part::Incremental),
-            local_search: with(Part::LocalSearch),
-        },
-    };
-    let kind = |goal: &Goal| match goal {
-        Goal::Branch => GoalKind::Branch,
-        Goal::Mcdc => GoalKind::Mcdc,
-    };
     Ok(Settings {
         frontend: casewright_frontend::Options {
             functions: args.tree.iter().chain(&args.functions).cloned().collect(),
@@ -173,8 +101,8 @@ fn settings(args: &Args, subjects: usize) -> Result<Settings> {
             force_state: args.force_state,
             hints,
         },
-        goals: args.goals.iter().map(kind).collect(),
-        plan,
+        goals: args.goals.kinds(),
+        plan: args.plan.plan(subjects),
         output: casewright_emit::Options { folder: args.output.clone(), framework: args.framework },
     })
 }

@@ -1,0 +1,83 @@
+//! The options that say how to look for tests, and for how long.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+
+use crate::settings::{Budget, Plan};
+
+const TIME_FOR_A_FILE: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct PlanArgs {
+    /// How to look for tests
+    #[arg(long, default_value = "auto", value_parser = casewright_search::strategy_names().collect::<Vec<_>>())]
+    strategy: String,
+    /// The whole budget for searching and solving [default: 10s for each file]
+    #[arg(long, value_parser = parse_time, conflicts_with = "evals")]
+    time: Option<Duration>,
+    /// Stop after this many executions instead; the run then repeats byte for byte
+    #[arg(long, value_name = "N")]
+    evals: Option<u64>,
+    /// How many searches to run at once [default: the cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Chooses among the random runs
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    seed: u64,
+    /// Switch off one part of the solver, to measure what it gives
+    #[arg(long, value_name = "PART")]
+    without: Vec<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Solver,
+    Proofs,
+    Independence,
+    Caching,
+    Incremental,
+    LocalSearch,
+}
+
+/// A bare number means seconds.
+pub fn parse_time(text: &str) -> Result<Duration> {
+    let time = match text.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    ensure!(time <= Duration::from_secs(365 * 24 * 3600), "that is more than a year");
+    Ok(time)
+}
+
+impl PlanArgs {
+    /// For a run on so many files.
+    pub fn plan(&self, subjects: usize) -> Plan {
+        let with = |part| !self.without.contains(&part);
+        let reasons = matches!(&*self.strategy, "auto" | "symbolic");
+        Plan {
+            strategy: self.strategy.clone(),
+            budget: match self.evals {
+                Some(count) => Budget::Executions(count),
+                None => Budget::Time(self.time.unwrap_or(TIME_FOR_A_FILE * subjects as u32)),
+            },
+            // With --evals the result must not depend on the machine.
+            jobs: match self.jobs {
+                Some(jobs) => jobs.get(),
+                None if self.evals.is_some() => 1,
+                None => std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            },
+            seed: self.seed,
+            solve: reasons && with(Part::Solver),
+            prove: reasons && with(Part::Proofs),
+            solver: casewright_symbolic::Options {
+                independence: with(Part::Independence),
+                caching: with(Part::Caching),
+                incremental: with(Part::Incremental),
+                local_search: with(Part::LocalSearch),
+            },
+        }
+    }
+}
