@@ -24,11 +24,15 @@ pub fn lock(folder: &Path) -> Result<File> {
     locked.with_context(|| folder.display().to_string())
 }
 
-/// The path with the links in its existing part resolved.
-fn resolved(path: &Path) -> PathBuf {
+/// The absolute path, with the links in its existing part resolved.
+pub fn resolved(path: &Path) -> Result<PathBuf> {
+    Ok(without_links(&std::path::absolute(path)?))
+}
+
+fn without_links(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent(), path.file_name()) {
         (Ok(real), ..) => real,
-        (_, Some(parent), Some(name)) => resolved(parent).join(name),
+        (_, Some(parent), Some(name)) => without_links(parent).join(name),
         _ => path.into(),
     }
 }
@@ -37,8 +41,8 @@ fn resolved(path: &Path) -> PathBuf {
 pub fn relative(folder: &Path, path: &Path) -> String {
     // A file that is a link is left as one: what it includes is looked for beside the link.
     let path = match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => resolved(path),
+        (Some(parent), Some(name)) => without_links(parent).join(name),
+        _ => without_links(path),
     };
     let shared = folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
     let up = folder.components().skip(shared).map(|_| std::path::Component::ParentDir);
@@ -49,7 +53,7 @@ pub fn relative(folder: &Path, path: &Path) -> String {
 impl Home {
     /// Named after the source's stem, and after its folders too if another source has that name.
     pub fn find(folder: &Path, source: &Path) -> Result<Self> {
-        let folder = resolved(&std::path::absolute(folder)?);
+        let folder = resolved(folder)?;
         let mark = Self { folder: folder.clone(), name: String::new() }.source_mark(source);
         let parts = source.parent().into_iter().flatten().rev();
         let parts =

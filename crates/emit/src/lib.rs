@@ -21,15 +21,16 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use casewright_model::{Finding, Program, Suite, Unit};
+use casewright_model::{Finding, Observation, Program, Suite, Test, Unit};
 
 use crate::context::Context;
 use crate::folder::Home;
-pub use crate::folder::{lock, relative};
+pub use crate::folder::{lock, relative, resolved};
 pub use crate::framework::Framework;
 pub use crate::names::{fault_id, fault_words, goal_words};
 use crate::render::Renderer;
-pub use crate::replay::Prepared;
+pub use crate::replay::{Counts, Prepared};
+pub use crate::rules::relative_flags;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -86,6 +87,14 @@ pub fn check_folder(unit: &Unit, options: &Options) -> Result<()> {
     home.check(
         &shared.chain([home.tests(), home.rules(), home.redirects(), home.cmake()]).collect::<Vec<_>>(),
     )
+}
+
+/// The test's statements, as a suite would have them.
+pub fn statements(unit: &Unit, program: &Program, test: &Test, observation: &Observation) -> Vec<String> {
+    let context = Context::new(unit, program);
+    let mut body = body::Body::new(&context);
+    body.write(test, observation);
+    body.statements.into_iter().map(|statement| statement.text).filter(|text| !text.is_empty()).collect()
 }
 
 /// Starts compiling, on a thread of its own, what the replay needs besides the tests.

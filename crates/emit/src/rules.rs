@@ -34,9 +34,10 @@ pub fn split_flags(file: &SourceFile) -> impl Iterator<Item = (&str, Option<&Pat
     })
 }
 
-fn relative_flags(home: &Home, file: &SourceFile) -> Vec<String> {
+/// The file's flags, with each path as the way to it from the folder.
+pub fn relative_flags(folder: &Path, file: &SourceFile) -> Vec<String> {
     let relative = |(text, path): (&str, Option<&Path>)| {
-        text.to_owned() + &path.map(|path| home.relative(path)).unwrap_or_default()
+        text.to_owned() + &path.map(|path| crate::relative(folder, path)).unwrap_or_default()
     };
     split_flags(file).map(relative).collect()
 }
@@ -61,7 +62,7 @@ fn joined(words: impl IntoIterator<Item = String>) -> Result<String> {
 }
 
 pub fn rules(unit: &Unit, home: &Home, framework: Framework, findings: &[String]) -> Result<String> {
-    let (name, tests, own_flags) = (&home.name, home.tests(), joined(relative_flags(home, &unit.files[0]))?);
+    let (name, tests, own_flags) = (&home.name, home.tests(), joined(relative_flags(&home.folder, &unit.files[0]))?);
     let (build, machine) = (format!("build/{name}"), joined(machine_flags(unit))?);
     let shared = format!("{} {} $(SUPPORT)", home.rules(), home.redirects());
     let (compile, prepare) = ("$(CC) $(CPPFLAGS) $(CFLAGS) $(FAITHFUL)", "@mkdir -p $(@D)");
@@ -72,7 +73,7 @@ pub fn rules(unit: &Unit, home: &Home, framework: Framework, findings: &[String]
         let stem = crate::names::identifier(&file.path.file_stem().unwrap_or_default().to_string_lossy());
         let path = home.relative(&file.path);
         let path = if path.starts_with('-') { format!("./{path}") } else { path };
-        let words = relative_flags(home, file).into_iter().chain(companion_flags(home, index));
+        let words = relative_flags(&home.folder, file).into_iter().chain(companion_flags(home, index));
         let words = joined(words.chain(["-MMD", "-MP", "-c", "-xc"].map(String::from)).chain([path]))?;
         companions += &format!(" \\\n\t\t{build}/{index}_{stem}.o");
         companion_rules +=

@@ -28,12 +28,33 @@ pub fn check_replaceable(path: &Path) -> io::Result<()> {
 /// Writes `text`, which holds [`STAMP`], in one atomic step, creating folders as needed.
 pub fn write_generated(path: &Path, text: &str) -> io::Result<()> {
     check_replaceable(path)?;
-    let digits = stamp_digits(text).expect("generated text holds a stamp");
-    let stamped = [&text[..digits.start], &checksum(text, &digits), &text[digits.end..]].concat();
-    if fs::read(path).is_ok_and(|old| old == stamped.as_bytes()) {
+    if is_current(path, text) {
         return Ok(()); // An unchanged file keeps its time, so `make` has nothing to redo.
     }
-    replace(path, stamped.as_bytes()).map_err(|error| at(path, &error))
+    replace(path, stamped(text).as_bytes()).map_err(|error| at(path, &error))
+}
+
+/// Whether writing `text` would change nothing but line ends.
+pub fn is_current(path: &Path, text: &str) -> bool {
+    fs::read_to_string(path).is_ok_and(|old| old.replace('\r', "") == stamped(text).replace('\r', ""))
+}
+
+/// Stands for the parts in their order. Line ends make no difference.
+pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hash = xxhash_rust::xxh3::Xxh3::new();
+    for part in parts {
+        let mut bytes = part.as_ref().to_vec();
+        let mut next = part.as_ref().iter().skip(1);
+        bytes.retain(|&byte| (byte, next.next()) != (b'\r', Some(&b'\n')));
+        hash.update(&bytes.len().to_le_bytes());
+        hash.update(&bytes);
+    }
+    format!("{:016x}", hash.digest())
+}
+
+pub(crate) fn stamped(text: &str) -> String {
+    let digits = stamp_digits(text).expect("generated text holds a stamp");
+    [&text[..digits.start], &checksum(text, &digits), &text[digits.end..]].concat()
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -47,7 +68,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-fn at(path: &Path, error: &io::Error) -> io::Error {
+pub(crate) fn at(path: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 

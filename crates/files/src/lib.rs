@@ -1,7 +1,9 @@
 //! Reading users' text, and writing our files without ever harming theirs.
 
+mod batch;
 mod generated;
 mod text;
 
-pub use generated::{STAMP, check_replaceable, write_generated};
+pub use batch::{finish_batch, write_batch};
+pub use generated::{STAMP, check_replaceable, digest, is_current, write_generated};
 pub use text::{nearest_name, read_text};
