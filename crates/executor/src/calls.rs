@@ -151,7 +151,8 @@ fn make(index: usize, call: &Call) {
     unsafe { std::mem::transmute::<usize, extern "C" fn(usize, usize)>(thunk)(FRAME, result) };
     if has_objects {
         // SAFETY: the plan mapped room for the largest result.
-        objects::settle(function, call, unsafe { space::bytes(result, result_size) });
+        let born = objects::settle(function, call, unsafe { space::bytes(result, result_size) });
+        crate::world::world().births |= u64::from(born) << index;
     }
     if observed {
         observe::after_call(call, result);

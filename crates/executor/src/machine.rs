@@ -193,6 +193,7 @@ impl Runner for Machine {
             steps: (world.fuel - control.fuel.max(0)).max(0) as u64,
             peak_bytes: world.heap.peak as u64,
             calls_made: world.calls_made,
+            births: world.births,
         }
     }
 

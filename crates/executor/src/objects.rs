@@ -73,16 +73,17 @@ pub fn admit(function: &Function, call: &Call) -> bool {
     allowed && function.returns_new.is_none_or(|resource| !instance(resource, call.instance).alive)
 }
 
-/// Notes what the admitted call has made and destroyed, given its result.
-pub fn settle(function: &Function, call: &Call, result: &[u8]) {
-    let unit = world().unit;
-    let came_alive = |resource: ResourceId, number: u32, succeeded: bool| {
+/// Notes what the admitted call has made and destroyed, given its result. Says whether it made anything.
+pub fn settle(function: &Function, call: &Call, result: &[u8]) -> bool {
+    let (unit, mut born) = (world().unit, false);
+    let mut came_alive = |resource: ResourceId, number: u32, succeeded: bool| {
         let is_handle = unit.types[unit.resources[resource].ty].pointee().is_some();
         // SAFETY: a handle's variable is a block that holds a pointer.
         let alive =
             succeeded && (!is_handle || unsafe { space::read::<usize>(variable(resource, number)) } != 0);
         let instance = instance(resource, number);
         (instance.alive, instance.destroyed) = (alive, false);
+        born |= alive;
     };
     for &(resource, number, role) in &world().objects.named {
         match role {
@@ -105,4 +106,5 @@ pub fn settle(function: &Function, call: &Call, result: &[u8]) {
         unsafe { space::bytes(variable(resource, call.instance), size) }.copy_from_slice(&result[..size]);
         came_alive(resource, call.instance, true);
     }
+    born
 }

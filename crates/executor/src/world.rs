@@ -56,6 +56,7 @@ pub struct World {
     pub test: *const Test,
     pub stop: Stop,
     pub calls_made: u64,
+    pub births: u64,
     pub heap: Heap,
     pub growth: Growth,
     pub objects: Objects,
@@ -121,6 +122,7 @@ impl World {
             test: std::ptr::null(),
             stop: Stop::Ended(Ending::Passed),
             calls_made: 0,
+            births: 0,
             heap: Heap::default(),
             growth: Growth::default(),
             objects: Objects::new(unit),
@@ -148,7 +150,7 @@ impl World {
         control.match_distance = 0;
         self.run += 1;
         self.stop = Stop::Ended(Ending::Passed);
-        (self.calls_made, self.next_token) = (0, 0);
+        (self.calls_made, self.births, self.next_token) = (0, 0, 0);
         self.heap.reset(self.layout);
         self.loaded.globals.restore();
         self.streams.reset();

@@ -64,6 +64,8 @@ pub struct Trace<'a> {
     pub peak_bytes: u64,
     /// Bit `i` is set if call `i` was made. Tests have at most 64 calls.
     pub calls_made: u64,
+    /// Likewise, for the calls that brought an object to life.
+    pub births: u64,
 }
 
 impl Trace<'_> {

@@ -147,6 +147,13 @@ impl<'p> Archive<'p> {
         self.holder(edge).map(|entry| &self.entries[entry].test).or(self.nearest[edge.index()].as_ref())
     }
 
+    /// Puts a smaller test in place of the one that came nearest to the edge.
+    pub fn replace_nearest(&mut self, edge: Edge, test: &Test) {
+        if let Some(nearest) = &mut self.nearest[edge.index()] {
+            *nearest = Rc::new(test.clone());
+        }
+    }
+
     /// Every test that is kept, for whatever reason.
     pub fn tests(&self) -> Vec<Test> {
         let mut seen = rustc_hash::FxHashSet::default();

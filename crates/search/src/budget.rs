@@ -20,22 +20,31 @@ pub struct Limit {
 #[derive(Clone, Copy, Debug)]
 pub struct Stop;
 
-/// The clock is read once for this much cost.
-const CLOCK_PERIOD: u64 = 20_000;
+/// The clock is read once for this much estimated cost.
+const CLOCK_PERIOD: u64 = 2_000;
+const NANOSECONDS_PER_COST: u64 = 12;
 
 #[derive(Default)]
 pub struct Budget {
     pub executions: u64,
+    /// Estimated from counts, so that runs repeat; but measured if there is a clock to go by.
     pub cost: u64,
     last_execution: u64,
-    deadline: Option<Instant>,
-    next_clock: u64,
+    clock: Option<Clock>,
+}
+
+struct Clock {
+    deadline: Instant,
+    read: Instant,
+    /// The estimated cost since then.
+    unread: u64,
 }
 
 impl Budget {
     pub fn renew(&mut self, limit: Limit) {
+        let now = Instant::now();
         self.last_execution = self.executions.saturating_add(limit.executions);
-        self.deadline = limit.time.map(|time| Instant::now() + time);
+        self.clock = limit.time.map(|time| Clock { deadline: now + time, read: now, unread: 0 });
     }
 
     /// Takes one execution.
@@ -44,13 +53,21 @@ impl Budget {
         if self.executions >= self.last_execution {
             return Err(Stop);
         }
-        if self.cost >= self.next_clock {
-            if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                return Err(Stop);
-            }
-            self.next_clock = self.cost + CLOCK_PERIOD;
-        }
         self.executions += 1;
         Ok(())
+    }
+
+    #[inline]
+    pub fn charge(&mut self, estimate: u64) {
+        let Some(clock) = &mut self.clock else { return self.cost += estimate };
+        clock.unread += estimate;
+        if clock.unread >= CLOCK_PERIOD {
+            let now = Instant::now();
+            self.cost += (now - clock.read).as_nanos() as u64 / NANOSECONDS_PER_COST;
+            (clock.read, clock.unread) = (now, 0);
+            if now >= clock.deadline {
+                self.last_execution = 0;
+            }
+        }
     }
 }

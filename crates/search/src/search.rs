@@ -19,6 +19,7 @@ use crate::{Archive, Limit, Stop, Strategy, Vary};
 pub const BASE_FUEL: u64 = 12_000;
 /// One part in this many of all effort may go to runs that are given more fuel.
 const RETRY_SHARE: u64 = 8;
+const FIRST_RETRIES: u64 = 500_000;
 /// How often an edge may turn out to depend on addresses before it is given up.
 const MOST_UNSTEADY: u8 = 24;
 
@@ -91,7 +92,7 @@ impl<'a> Search<'a> {
         let in_time = || limit.slice.is_none_or(|slice| started.elapsed() < slice);
         while self.budget.cost < end && in_time() && !(had_open && self.archive.goals.open_count() == 0) {
             // A step that runs nothing still costs, so that a round always ends.
-            self.budget.cost += 8;
+            self.budget.charge(8);
             if strategy.step(self).is_err() {
                 break;
             }
@@ -157,21 +158,22 @@ impl<'a> Search<'a> {
         let ending = run_repaired(self.runner, test);
         let (trace, size) = (self.runner.trace(), test.size());
         let cost = trace.cost(size);
-        self.budget.cost += cost;
+        self.budget.charge(cost);
         (ending, self.archive.glance(trace), cost, size)
     }
 
     fn run_and_keep(&mut self, test: &mut Test) -> Outcome {
         let (mut ending, mut glance, mut cost, mut size) = self.run(test);
         if matches!(ending, Ending::OutOfFuel { .. })
-            && self.retry_cost < self.budget.cost / RETRY_SHARE + LONG_FUEL
+            && self.retry_cost < self.budget.cost / RETRY_SHARE + FIRST_RETRIES
         {
             let before = self.budget.cost;
             if self.fuel < LONG_FUEL
                 && (glance.nearer || glance.is_novel(Grade::Clean) || self.vary.one_in(32))
             {
                 self.look_for_endless_loop(test, ending);
-                self.runner.set_fuel((self.fuel << self.vary.rng.u32(3..8)).min(LONG_FUEL));
+                let most = (FIRST_RETRIES + self.budget.cost / RETRY_SHARE / 4).clamp(self.fuel, LONG_FUEL);
+                self.runner.set_fuel((self.fuel << self.vary.rng.u32(3..8)).min(most));
                 (ending, glance, cost, size) = self.run(test);
                 self.runner.set_fuel(self.fuel);
             }
@@ -181,6 +183,10 @@ impl<'a> Search<'a> {
         let made = self.runner.trace().calls_made;
         if let Ending::Fault(fault) = ending {
             self.faults.note(fault, test, made);
+        }
+        let births = self.runner.trace().births;
+        if births != 0 {
+            self.note_births(test, births, glance.is_novel(grade));
         }
         let last = test.calls.len() - 1;
         let first_call = self.called[test.calls[last].function.index()] < Some(grade) && made >> last == 1;
@@ -192,11 +198,20 @@ impl<'a> Search<'a> {
         Outcome { grade, cost, size }
     }
 
+    /// Remembers the first call of each function that makes an object, and now and then another.
+    fn note_births(&mut self, test: &Test, births: u64, is_novel: bool) {
+        let is_due = is_novel || self.budget.executions.is_multiple_of(128);
+        let call = &test.calls[births.ilog2() as usize];
+        if is_due || !self.vary.has_made_object(call.function) {
+            self.vary.note_maker(call);
+        }
+    }
+
     fn look_for_endless_loop(&mut self, test: &Test, ending: Ending) {
         let Ending::OutOfFuel { place, scripted: false } = ending else { return };
         let function = test.calls[self.trace().calls_made.checked_ilog2().unwrap_or(0) as usize].function;
         if !self.faults.knows(Fault { kind: FaultKind::EndlessLoop, place }, function) {
-            self.budget.cost += self.fuel * 3;
+            self.budget.charge(self.fuel * 3);
             if let Some(place) = endless_loop(self.runner, test, [self.fuel, self.fuel * 2]) {
                 let made = self.trace().calls_made;
                 self.faults.note(Fault { kind: FaultKind::EndlessLoop, place }, test, made);
@@ -233,7 +248,7 @@ impl<'a> Search<'a> {
         let trace = self.runner.trace();
         let lost: Vec<Edge> =
             edges.iter().copied().filter(|&edge| !passed || trace.hits(edge) == 0).collect();
-        self.budget.cost += 2 * trace.cost(0);
+        self.budget.charge(2 * trace.cost(0));
         self.runner.set_layout(0);
         self.runner.run(test);
         self.runner.set_fuel(self.fuel);

@@ -1,10 +1,14 @@
 //! Moves one test toward one edge.
 
+mod deepen;
 mod knob;
+mod trim;
 mod write_back;
 
 use casewright_model::{Edge, Grade, Operands, Test};
+pub use deepen::{deepen, missed_edges};
 pub use knob::Knob;
+pub use trim::trim;
 use write_back::Rewrite;
 
 use crate::vary::Meaning;
@@ -12,6 +16,8 @@ use crate::{Outcome, Search, Stop};
 
 /// How many of the numbers that were seen to matter are remembered.
 const MOST_LIVE: usize = 16;
+/// A slow test gets only as many places tried as this pays for.
+const WRITE_BACK_COST: u64 = 400_000;
 
 /// Lower is better: the distance to the edge, then how far the run is from clean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +39,8 @@ pub struct Climb {
     by_bits: bool,
     pub current: Test,
     scratch: Test,
+    /// How many sites the current test reaches.
+    depth: usize,
     score: Score,
     operands: [u64; 2],
     bytes: [Vec<u8>; 2],
@@ -54,6 +62,7 @@ impl Climb {
             by_bits: by_bits && matches!(kind, Operands::Int { .. }),
             current: test.clone(),
             scratch: test.clone(),
+            depth: 0,
             score: Score(0, 0),
             operands: [0; 2],
             bytes: Default::default(),
@@ -75,6 +84,10 @@ impl Climb {
         self.score == Score(0, 0)
     }
 
+    fn passes(&self) -> bool {
+        self.score.1 < Grade::Clean as u8 - Grade::Failing as u8
+    }
+
     fn score(&self, search: &Search, outcome: Outcome) -> Option<Score> {
         let trace = search.trace();
         let mut distance = trace.distance(self.target)?;
@@ -86,6 +99,7 @@ impl Climb {
     }
 
     fn read_operands(&mut self, search: &Search) {
+        self.depth = search.trace().reached.len();
         self.operands = search.trace().states[self.target.site().index()].operands;
         if self.kind == Operands::Bytes {
             self.bytes = search.runner.compared_bytes(self.target.site()).map(<[u8]>::to_vec);
@@ -130,7 +144,7 @@ impl Climb {
             kind => write_back::for_numbers(&search.vary, &self.current, kind, self.operands),
         };
         search.vary.rng.shuffle(&mut rewrites);
-        rewrites.truncate(most);
+        rewrites.truncate(most.min(1 + (WRITE_BACK_COST / self.most_cost) as usize));
         for rewrite in &rewrites {
             let before = self.operands;
             for nudge in [0, 1, -1] {

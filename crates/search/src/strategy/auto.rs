@@ -1,10 +1,11 @@
-//! The default: four kinds of work, each given effort as it pays off.
+//! The default: five kinds of work, each given effort as it pays off.
 
 use std::rc::Rc;
 
-use casewright_model::{Edge, FunctionId, Grade, Operands, SiteKind, Test};
+use casewright_model::{Edge, FunctionId, Grade, SiteKind, Test};
+use rustc_hash::FxHashSet;
 
-use crate::aim::Climb;
+use crate::aim::{Climb, deepen, missed_edges, trim};
 use crate::queue::Queue;
 use crate::search::BASE_FUEL;
 use crate::{Bandit, Search, Stop, Strategy};
@@ -19,11 +20,14 @@ enum Work {
     Aim,
     /// A climb toward a rare edge from a test that misses it, to get there in a new state.
     Turn,
+    /// Trimming a test that took a new edge, and taking it further.
+    FollowUp,
 }
 
-const WORK: [(Work, f64); 4] = [(Work::Sow, 0.08), (Work::Breed, 0.36), (Work::Aim, 0.36), (Work::Turn, 0.2)];
+const WORK: [(Work, f64); 5] =
+    [(Work::Sow, 0.06), (Work::Breed, 0.24), (Work::Aim, 0.3), (Work::Turn, 0.15), (Work::FollowUp, 0.25)];
 /// One piece of work ends after about this much cost, so that slow tests cannot hog the search.
-const SLICE: u64 = 400_000;
+const SLICE: u64 = 240_000;
 /// Work on code with no open goal counts as this much more served.
 const UNPROMISING: u64 = 12;
 
@@ -33,8 +37,11 @@ pub struct Auto {
     parents: Queue<usize>,
     /// Each with the number of climbs that it has had.
     targets: Queue<(u32, Edge)>,
-    /// Entries whose last comparisons have not been turned yet.
-    unturned: Vec<usize>,
+    /// What the parent that was bred from last had been served.
+    parents_clock: u64,
+    /// Pioneers that have yet to be trimmed and taken deeper.
+    fresh: Queue<usize>,
+    trimmed: FxHashSet<usize>,
     /// By function: entries that make a call of it.
     callers: Vec<Vec<usize>>,
     /// How many of the archive's entries and sighted edges are in the queues.
@@ -53,7 +60,9 @@ impl Auto {
             functions,
             parents: Queue::default(),
             targets: Queue::default(),
-            unturned: Vec::new(),
+            parents_clock: 0,
+            fresh: Queue::default(),
+            trimmed: FxHashSet::default(),
             callers: vec![Vec::new(); count],
             known: (0, 0),
             promising: (vec![true; count], usize::MAX),
@@ -65,9 +74,10 @@ impl Auto {
     fn catch_up(&mut self, search: &Search) {
         let archive = &search.archive;
         for (id, entry) in archive.entries.iter().enumerate().skip(self.known.0) {
-            self.parents.push(0, id);
+            // A pioneer is served until it has caught up with the others; the rest wait their turn.
+            self.parents.push(if entry.pioneer { 0 } else { self.parents_clock + entry.cost * 32 }, id);
             if entry.pioneer {
-                self.unturned.push(id);
+                self.fresh.push(entry.cost, id);
             }
             for call in entry.test.calls.iter().filter(|_| entry.grade > Grade::Failing) {
                 let callers = &mut self.callers[call.function.index()];
@@ -84,8 +94,7 @@ impl Auto {
         if open + open / 32 < self.promising.1 {
             let routines = archive.goals.promising_routines();
             let named = search.program.routines.iter().zip(routines);
-            let idle: rustc_hash::FxHashSet<&str> =
-                named.filter(|(_, open)| !open).map(|(r, _)| &*r.name).collect();
+            let idle: FxHashSet<&str> = named.filter(|(_, open)| !open).map(|(r, _)| &*r.name).collect();
             self.promising = (search.unit.functions.iter().map(|f| !idle.contains(&*f.name)).collect(), open);
         }
     }
@@ -118,7 +127,8 @@ impl Auto {
         if is_first {
             let mut test = Test { settings: Vec::new(), calls: vec![unit.simplest_call(function)] };
             search.vary.arrange(&mut test);
-            search.start_from(&mut test)?;
+            deepen(search, &mut test, SLICE / 4)?;
+            search.set_fuel(BASE_FUEL);
         }
         for turn in 0..32 {
             // A test that already built some state is a better start than new calls that may all fail.
@@ -136,6 +146,9 @@ impl Auto {
             search.evaluate(&mut test)?;
             if turn % 8 == 0 {
                 search.vary.learn(search.program, search.runner);
+            }
+            if turn == 31 && test.calls.len() <= 3 {
+                deepen(search, &mut test, SLICE / 4)?;
             }
             if search.cost() > end {
                 break;
@@ -155,12 +168,32 @@ impl Auto {
         archive.holder(*rarest)
     }
 
+    /// Does nothing the second time.
+    fn trim_entry(&mut self, search: &mut Search, id: usize) -> Result<(), Stop> {
+        if !self.trimmed.insert(id) {
+            return Ok(());
+        }
+        self.scratch.clone_from(&search.archive.entries[id].test);
+        search.start_from(&mut self.scratch)?;
+        trim(search, &mut self.scratch, SLICE * 2, |search, test, outcome| {
+            search.archive.try_replace(id, test, search.runner.trace(), outcome.grade, outcome.size)
+        })
+    }
+
+    fn follow_up(&mut self, search: &mut Search) -> Result<(), Stop> {
+        let Some((_, id)) = self.fresh.pop() else { return Ok(()) };
+        self.trim_entry(search, id)?;
+        self.scratch.clone_from(&search.archive.entries[id].test);
+        deepen(search, &mut self.scratch, SLICE / 2)
+    }
+
     fn breed(&mut self, search: &mut Search) -> Result<(), Stop> {
         if search.vary.one_in(4) {
             return Self::rare_entry(search).map_or(Ok(()), |parent| self.breed_from(search, parent));
         }
         let Some((served, parent)) = self.parents.pop() else { return Ok(()) };
         let before = search.cost();
+        self.parents_clock = self.parents_clock.max(served);
         let result = self.breed_from(search, parent);
         let entry = &search.archive.entries[parent];
         let price =
@@ -170,11 +203,12 @@ impl Auto {
     }
 
     fn breed_from(&mut self, search: &mut Search, id: usize) -> Result<(), Stop> {
-        let (mut parent, end) = (search.archive.entries[id].test.clone(), search.cost() + SLICE);
+        self.trim_entry(search, id)?;
+        let (mut parent, end) = (search.archive.entries[id].test.clone(), search.cost() + SLICE / 2);
         self.scratch.clone_from(&parent);
         search.start_from(&mut self.scratch)?;
         let mut donor = parent.clone();
-        for turn in 0..160 {
+        for turn in 0..128 {
             if turn % 16 == 0 {
                 donor = self.donor(search, &parent);
             }
@@ -190,7 +224,7 @@ impl Auto {
             ) {
                 parent = search.archive.entries[id].test.clone();
             }
-            if search.cost() > end && turn > 8 {
+            if search.cost() > end && turn > 2 {
                 break;
             }
         }
@@ -239,7 +273,19 @@ impl Auto {
         let start = visitor.map(|entry| &archive.entries[entry].test).or(archive.best_test(edge));
         let Some(start) = start.cloned() else { return Ok(()) };
         self.scratch.clone_from(&start);
-        let outcome = search.start_from(&mut self.scratch)?;
+        let mut outcome = search.start_from(&mut self.scratch)?;
+        if let Some(distance) = search.trace().distance(edge)
+            && (outcome.size > 400 && search.vary.rng.u32(..4) > 0)
+        {
+            let grade = outcome.grade;
+            trim(search, &mut self.scratch, SLICE / 2, |search, _, outcome| {
+                outcome.grade >= grade && search.trace().distance(edge).is_some_and(|new| new <= distance)
+            })?;
+            outcome = search.start_from(&mut self.scratch)?;
+            if visitor.is_none() && distance <= search.archive.distance(edge) {
+                search.archive.replace_nearest(edge, &self.scratch);
+            }
+        }
         let by_bits = climbs > 0 && search.vary.one_in(4);
         let Some(mut climb) = Climb::new(search, &self.scratch, outcome, edge, by_bits) else {
             return Ok(());
@@ -276,58 +322,36 @@ impl Auto {
     }
 
     fn turn(&mut self, search: &mut Search) -> Result<(), Stop> {
-        let fresh = self.unturned.pop();
-        let entries = search.archive.entries.len();
-        let Some(id) = fresh.or_else(|| {
-            if search.vary.rng.bool() { Self::rare_entry(search) } else { search.vary.rng.choice(0..entries) }
-        }) else {
-            return Ok(());
-        };
+        let entries = 0..search.archive.entries.len();
+        let drawn =
+            if search.vary.rng.bool() { Self::rare_entry(search) } else { search.vary.rng.choice(entries) };
+        // Slow tests get fewer turns, so that each has about the same time.
+        let is_due = |&id: &usize| search.vary.rng.u64(..search.archive.entries[id].cost) < SLICE / 64;
+        let Some(id) = drawn.filter(is_due) else { return Ok(()) };
+        self.trim_entry(search, id)?;
         let start = search.archive.entries[id].test.clone();
         self.scratch.clone_from(&start);
         let outcome = search.start_from(&mut self.scratch)?;
-        let (trace, archive) = (search.runner.trace(), &search.archive);
-        let untaken = |edge: &Edge| {
-            let site = &search.program.sites[edge.site()];
-            trace.hits(*edge) == 0
-                && !matches!(site.kind, SiteKind::Check(_))
-                && site.operands != Operands::None
-                && archive.can_take(*edge)
-                && archive.goals.grade(*edge).is_some()
+        let mut missed = missed_edges(search);
+        let (archive, rng) = (&search.archive, &mut search.vary.rng);
+        missed.retain(|&edge| archive.goals.grade(edge).is_some());
+        let among = if rng.u32(..3) == 0 { &missed[missed.len().saturating_sub(8)..] } else { &missed[..] };
+        let rarest = (0..3).filter_map(|_| rng.choice(among).copied()).min_by_key(|&edge| archive.runs(edge));
+        let Some(mut climb) = rarest.and_then(|edge| Climb::new(search, &self.scratch, outcome, edge, false))
+        else {
+            return Ok(());
         };
-        let sides = trace.reached.iter().flat_map(|&site| [Edge::new(site, false), Edge::new(site, true)]);
-        let missed: Vec<Edge> = sides.filter(untaken).collect();
-        // What a run asks last is mostly why it ended.
-        let last = &missed[missed.len().saturating_sub(8)..];
-        let rng = &mut search.vary.rng;
-        let chosen: Vec<Edge> = match fresh {
-            Some(_) => last.to_vec(),
-            None => {
-                let among = if rng.u32(..3) == 0 { last } else { &missed[..] };
-                (0..3)
-                    .filter_map(|_| rng.choice(among).copied())
-                    .min_by_key(|&edge| archive.runs(edge))
-                    .into_iter()
-                    .collect()
-            }
-        };
-        let climbs: Vec<Climb> = chosen
-            .into_iter()
-            .filter_map(|edge| Climb::new(search, &self.scratch, outcome, edge, false))
-            .collect();
-        for mut climb in climbs {
-            if fresh.is_some() {
-                climb.write_back(search, 6)?;
-                continue;
-            }
-            self.climb(search, &mut climb, &start, 32, SLICE / 2)?;
-            // Having got there, look around, since the state beyond is what was wanted.
-            let end = search.cost() + SLICE / 2;
-            for _ in 0..if climb.has_arrived() { 48 } else { 0 } {
-                climb.scramble(search, &start)?;
-                if search.cost() > end {
-                    break;
-                }
+        self.climb(search, &mut climb, &start, 32, SLICE / 4)?;
+        if !climb.has_arrived() {
+            return Ok(());
+        }
+        // Having got there, go on and look around, since the state beyond is what was wanted.
+        deepen(search, &mut climb.current, SLICE / 4)?;
+        let end = search.cost() + SLICE / 4;
+        for _ in 0..48 {
+            climb.scramble(search, &start)?;
+            if search.cost() > end {
+                break;
             }
         }
         Ok(())
@@ -350,8 +374,10 @@ impl Strategy for Auto {
             Work::Breed => self.breed(search),
             Work::Aim => self.aim(search),
             Work::Turn => self.turn(search),
+            Work::FollowUp => self.follow_up(search),
         };
-        self.bandit.report(arm, standing(search) - before, (100 + search.cost() - cost) as f64);
+        // Work that had nothing to do waits as if it had had a short turn.
+        self.bandit.report(arm, standing(search) - before, (search.cost() - cost).max(SLICE / 100) as f64);
         result
     }
 }

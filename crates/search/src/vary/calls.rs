@@ -9,6 +9,8 @@ use super::{Meaning, Vary};
 
 /// Leaves room for tearing down.
 const LONGEST: usize = MAX_CALLS - 6;
+const MAKERS_KEPT: usize = 16;
+const LARGEST_MAKER: usize = 1024;
 
 /// For each function, the entries that its calls can affect.
 pub fn followers(unit: &Unit) -> Vec<Vec<FunctionId>> {
@@ -72,6 +74,42 @@ impl Vary<'_> {
         }
     }
 
+    pub fn has_made_object(&self, function: FunctionId) -> bool {
+        !self.good_makers[function.index()].is_empty()
+    }
+
+    /// Remembers a call that made an object, as random ones seldom do.
+    pub fn note_maker(&mut self, call: &Call) {
+        let known = &mut self.good_makers[call.function.index()];
+        if known.is_empty() || (call.arguments.size() <= LARGEST_MAKER && !known.contains(call)) {
+            if known.len() == MAKERS_KEPT {
+                known.swap_remove(self.rng.usize(..MAKERS_KEPT));
+            }
+            known.push(call.clone());
+        }
+    }
+
+    /// A call that is likely to make such an object.
+    fn new_maker(&mut self, resource: ResourceId) -> Call {
+        let (unit, makers) = (self.unit, &self.unit.resources[resource].makers);
+        let drawn = [(); 3].map(|()| makers[self.rng.usize(..makers.len())]);
+        // A copy needs an original, and so only makes the test longer.
+        let flaws =
+            |&id: &FunctionId| (!self.has_made_object(id), !unit.functions[id].affected_by.is_empty());
+        let maker = drawn.into_iter().min_by_key(flaws).unwrap_or(drawn[0]);
+        let known = self.rng.choice(&self.good_makers[maker.index()]).cloned();
+        match (known, self.rng.u32(..8)) {
+            (Some(call), 0..3) => call,
+            (Some(call), 3..6) => {
+                let mut test = Test { settings: Vec::new(), calls: vec![call] };
+                self.change_root(&mut test, 0, &Test::default());
+                test.calls.remove(0)
+            }
+            (None, 0..2) => unit.simplest_call(maker),
+            _ => self.new_call(maker),
+        }
+    }
+
     /// Inserts the calls that make the objects which the test uses.
     pub fn arrange(&mut self, test: &mut Test) {
         let unit = self.unit;
@@ -85,9 +123,7 @@ impl Vary<'_> {
                     && !alive.contains(&(object.resource, object.instance))
             });
             if let Some(object) = missing.filter(|_| inserted < 6) {
-                let makers = &unit.resources[object.resource].makers;
-                let maker = makers[self.rng.usize(..makers.len())];
-                let mut call = if self.one_in(4) { unit.simplest_call(maker) } else { self.new_call(maker) };
+                let mut call = self.new_maker(object.resource);
                 unit.redirect(&mut call, object.resource, Role::Makes, object.instance);
                 test.calls.insert(at, call);
                 inserted += 1;

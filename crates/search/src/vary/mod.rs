@@ -7,7 +7,7 @@ mod slots;
 mod spot;
 
 use casewright_model::{
-    FunctionId, Operands, Path, Program, Runner, ShapeId, SiteId, SiteKind, Test, Unit, Value,
+    Call, FunctionId, Operands, Path, Program, Runner, ShapeId, SiteId, SiteKind, Test, Unit, Value,
 };
 use fastrand::Rng;
 pub use numbers::{Meaning, ones};
@@ -25,6 +25,8 @@ pub struct Vary<'u> {
     pub rng: Rng,
     profiles: Vec<Profile>,
     followers: Vec<Vec<FunctionId>>,
+    /// By function: some calls of it that made an object.
+    good_makers: Vec<Vec<Call>>,
     texts: &'u [Vec<u8>],
     /// What the test being worked on compared: the values that are likeliest to matter to it.
     comparisons: Vec<Comparison>,
@@ -41,6 +43,7 @@ impl<'u> Vary<'u> {
             rng: Rng::with_seed(seed),
             profiles: Profile::of_all(unit),
             followers: calls::followers(unit),
+            good_makers: vec![Vec::new(); unit.functions.len()],
             texts,
             comparisons: Vec::new(),
             words: Vec::new(),
