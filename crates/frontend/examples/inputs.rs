@@ -5,7 +5,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use casewright_frontend::{Options, analyse, compile_commands, describe, needed_files, parse, source_file};
+use casewright_frontend::{
+    Options, Symbols, analyse, compile_commands, describe, needed_files, parse, source_file,
+};
 
 fn main() -> Result<()> {
     let mut words = std::env::args().skip(1);
@@ -32,7 +34,9 @@ fn main() -> Result<()> {
         let wanted = &named.first().context("name a file")?.path;
         let first =
             project.iter().position(|file| file.path == *wanted).context("the file is not in the project")?;
-        files = [first].into_iter().chain(needed_files(&files, first)).map(|index| files[index]).collect();
+        let symbols: Vec<_> = parsed.iter().map(Symbols::of).collect();
+        let all: Vec<_> = project.iter().map(|file| &*file.path).zip(&symbols).collect();
+        files = [first].into_iter().chain(needed_files(&all, first)).map(|index| files[index]).collect();
     }
     let analysis = analyse(&files, &options)?;
     print!("{}", if shows_thunk { analysis.thunk } else { describe(&analysis.unit) });

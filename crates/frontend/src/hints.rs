@@ -155,8 +155,8 @@ impl Hints {
     }
 
     /// Fails on the first hint for a function that none of the project's files declares.
-    pub fn check_names(&self, project: &[&crate::Parsed]) -> Result<()> {
-        let known = || project.iter().flat_map(|file| &file.functions).map(|function| function.name.as_str());
+    pub fn check_names(&self, project: &[&crate::Symbols]) -> Result<()> {
+        let known = || project.iter().flat_map(|file| &file.functions).map(String::as_str);
         for name in self.skip.iter().chain(&self.setup).chain(self.function.keys()) {
             if !known().any(|function| matches(name.get_ref(), function)) {
                 let near =

@@ -23,7 +23,7 @@ use casewright_model::Unit;
 pub use describe::describe;
 pub use flags::source_file;
 pub use hints::Hints;
-pub use project::{compile_commands, needed_files};
+pub use project::{Symbols, compile_commands, needed_files};
 pub use read::parse;
 pub use syntax::Parsed;
 

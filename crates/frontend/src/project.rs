@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use casewright_files::read_text;
 use casewright_model::SourceFile;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::flags;
 use crate::linked::Linked;
@@ -52,31 +52,54 @@ pub fn compile_commands(path: &Path) -> Result<Vec<SourceFile>> {
     Ok(files)
 }
 
+/// What linking needs to know of a file. Far smaller than the parsed file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Symbols {
+    exports: Vec<String>,
+    imports: Vec<String>,
+    life_cycle: Vec<String>,
+    /// Every function that it declares.
+    pub(crate) functions: Vec<String>,
+}
+
+impl Symbols {
+    pub fn of(file: &Parsed) -> Self {
+        let owned = |names: Vec<&str>| names.into_iter().map(String::from).collect();
+        Self {
+            exports: owned(exports(file).collect()),
+            imports: owned(imports(file)),
+            life_cycle: owned(life_cycle(file)),
+            functions: file.functions.iter().map(|function| function.name.clone()).collect(),
+        }
+    }
+}
+
 /// The other files to link with this one: those that define what it uses, as a linker would pick
 /// them from a library, and those that make and destroy the handles which it takes.
-pub fn needed_files(all: &[&Parsed], under_test: usize) -> Vec<usize> {
+pub fn needed_files(all: &[(&Path, &Symbols)], under_test: usize) -> Vec<usize> {
+    let exports = |index: usize| all[index].1.exports.iter().map(String::as_str);
+    let imports = |index: usize| all[index].1.imports.iter().map(String::as_str);
     let mut definers: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-    for (index, file) in all.iter().enumerate() {
-        exports(file).for_each(|symbol| definers.entry(symbol).or_default().push(index));
+    for index in 0..all.len() {
+        exports(index).for_each(|symbol| definers.entry(symbol).or_default().push(index));
     }
-    let mut defined: FxHashSet<&str> = exports(all[under_test]).collect();
-    let mut pending = imports(all[under_test]);
-    pending.extend(life_cycle(all[under_test]));
+    let mut defined: FxHashSet<&str> = exports(under_test).collect();
+    let mut pending: Vec<&str> = imports(under_test).collect();
+    pending.extend(all[under_test].1.life_cycle.iter().map(String::as_str));
     let (mut chosen, mut next) = (Vec::new(), 0);
     while let Some(&symbol) = pending.get(next) {
         next += 1;
         let Some(candidates) = definers.get(symbol).filter(|_| !defined.contains(symbol)) else { continue };
         // A second definition would not link; another program's `main` is one.
-        let fits =
-            |&&index: &&usize| exports(all[index]).all(|other| other != "main" && !defined.contains(other));
+        let fits = |&&index: &&usize| exports(index).all(|other| other != "main" && !defined.contains(other));
         let nearness = |&&index: &&usize| {
-            let (one, other) = (&all[index].source.path, &all[under_test].source.path);
+            let (one, other) = (all[index].0, all[under_test].0);
             one.components().zip(other.components()).take_while(|(one, other)| one == other).count()
         };
         if let Some(&index) = candidates.iter().filter(fits).rev().max_by_key(nearness) {
             chosen.push(index);
-            defined.extend(exports(all[index]));
-            pending.extend(imports(all[index]));
+            defined.extend(exports(index));
+            pending.extend(imports(index));
         }
     }
     chosen.sort_unstable();

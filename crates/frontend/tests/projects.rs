@@ -4,7 +4,7 @@ mod common;
 
 use anyhow::Result;
 use casewright_frontend::{
-    Analysis, Hints, Options, compile_commands, describe, needed_files, parse, source_file,
+    Analysis, Hints, Options, Symbols, compile_commands, describe, needed_files, parse, source_file,
 };
 use common::{Project, assert_compiles, thunk_errors};
 
@@ -74,7 +74,9 @@ fn a_file_needs_what_defines_its_names_and_makes_its_handles() {
         parse(&source_file("a.c".as_ref(), &[], &project.path("")).unwrap()).unwrap()
     };
     let files: Vec<_> = sources.iter().map(read).collect();
-    assert_eq!(needed_files(&files.iter().collect::<Vec<_>>(), 0), [2, 3, 4, 5]);
+    let symbols: Vec<_> = files.iter().map(Symbols::of).collect();
+    let all: Vec<_> = symbols.iter().map(|symbols| (std::path::Path::new(""), symbols)).collect();
+    assert_eq!(needed_files(&all, 0), [2, 3, 4, 5]);
 }
 
 const HINTED: &str = "
@@ -88,7 +90,7 @@ const HINTED: &str = "
 fn hinted(hints: &str) -> Result<Analysis> {
     let project = Project::with(&[("a.c", HINTED), ("casewright.toml", hints)]);
     let hints = Hints::read(&project.path("casewright.toml"))?;
-    hints.check_names(&[&parse(&source_file("a.c".as_ref(), &[], &project.path(""))?)?])?;
+    hints.check_names(&[&Symbols::of(&parse(&source_file("a.c".as_ref(), &[], &project.path(""))?)?)])?;
     let mut analysis = project.analyse(&["a.c"], &Options { hints, ..Options::default() })?;
     // The file goes with its folder, so the thunk takes its text.
     analysis.thunk =

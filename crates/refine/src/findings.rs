@@ -112,7 +112,7 @@ fn examine(bench: &mut Bench, fault: Fault, mut test: Test, effort: u64) -> Opti
 }
 
 /// Whether the test holds a value that real callers may well be keeping out.
-fn is_far_fetched(unit: &Unit, test: &Test) -> bool {
+pub fn is_far_fetched(unit: &Unit, test: &Test) -> bool {
     let mut found = false;
     unit.for_each_slot(test, &mut |_, id, value| {
         let shape = &unit.shapes[id];

@@ -8,8 +8,11 @@ mod numbers;
 mod observe;
 mod shrink;
 
-use bench::Bench;
+pub use bench::Bench;
 use casewright_model::{Case, Fault, Finding, Program, Runner, Start, Test, Unit};
+pub use findings::is_far_fetched;
+pub use observe::finish;
+pub use shrink::Shrinker;
 
 /// `effort` bounds the shrinking, in the units of [`Trace::cost`](casewright_model::Trace::cost).
 pub fn refine(
