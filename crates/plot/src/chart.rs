@@ -6,12 +6,14 @@ use crate::axis::{Axis, Scale};
 use crate::series::{Mark, Series};
 
 /// Dark enough for white, and far apart for the common kinds of colour blindness.
-const PALETTE: [&str; 9] =
-    ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255", "#555555"];
+const PALETTE: [&str; 11] = [
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255", "#555555",
+    "#999933", "#a6761d",
+];
 const LEFT: f64 = 72.0;
 const TOP: f64 = 36.0;
 const BOTTOM: f64 = 48.0;
-const LETTER_WIDTH: f64 = 7.0;
+pub(crate) const LETTER_WIDTH: f64 = 7.0;
 
 #[derive(Clone, Debug)]
 pub struct Chart {
@@ -118,18 +120,22 @@ pub fn panels(charts: &[Chart], columns: usize) -> String {
     let (across, down) =
         sizes.fold((1.0_f64, 1.0_f64), |most, size| (most.0.max(size.0), most.1.max(size.1)));
     let (width, height) = (across * columns as f64, down * charts.len().div_ceil(columns) as f64);
-    let mut svg = format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
-         role=\"img\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\">\n"
-    );
-    let titles: Vec<_> = charts.iter().map(|chart| escape(&chart.title)).collect();
-    svg += &format!("<title>{}</title>\n", titles.join("; "));
-    svg += "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n";
+    let mut body = String::new();
     for (index, chart) in charts.iter().enumerate() {
         let (left, top) = (LEFT + across * (index % columns) as f64, TOP + down * (index / columns) as f64);
-        svg += &format!("<g transform=\"translate({left} {top})\">\n{}</g>\n", chart.draw());
+        body += &format!("<g transform=\"translate({left} {top})\">\n{}</g>\n", chart.draw());
     }
-    svg + "</svg>\n"
+    let titles: Vec<&str> = charts.iter().map(|chart| &*chart.title).collect();
+    document(&titles.join("; "), width, height, &body)
+}
+
+pub(crate) fn document(title: &str, width: f64, height: f64, body: &str) -> String {
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
+         role=\"img\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\">\n<title>{}</title>\n\
+         <rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{body}</svg>\n",
+        escape(title)
+    )
 }
 
 /// Points that land on the same spot are drawn once, which bounds the size of the file.
@@ -156,11 +162,12 @@ fn path(series: &Series, colour: &str, pixels: &[(f64, f64)]) -> String {
     )
 }
 
-fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
+pub(crate) fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
     format!("<text x=\"{x:.1}\" y=\"{y:.1}\"{attributes}>{}</text>\n", escape(content))
 }
 
-fn escape(text: &str) -> String {
+/// Text that stays text in SVG and HTML, inside an attribute too.
+pub fn escape(text: &str) -> String {
     let text = text.replace(|c: char| c.is_control() || c == '\u{fffe}' || c == '\u{ffff}', " ");
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

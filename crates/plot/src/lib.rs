@@ -1,4 +1,4 @@
-//! Line and scatter charts as self-contained SVG.
+//! Line charts, scatter charts and control-flow graphs as self-contained SVG.
 //!
 //! ```
 //! use casewright_plot::{Axis, Chart, Series};
@@ -11,8 +11,10 @@
 
 mod axis;
 mod chart;
+mod flow;
 mod series;
 
 pub use axis::Axis;
-pub use chart::{Chart, panels};
+pub use chart::{Chart, escape, panels};
+pub use flow::{Arrow, Flow, flows};
 pub use series::Series;

@@ -15,11 +15,13 @@ mod search;
 mod strategy;
 mod vary;
 
+pub use aim::Climb;
 pub use archive::Archive;
 pub use bandit::Bandit;
 pub use budget::{Limit, Stop};
 pub use goals::Goals;
 pub use leads::{Lead, Leads};
+pub use queue::Queue;
 pub use search::{Find, News, Outcome, Search};
-pub use strategy::{Strategy, strategy_named, strategy_names};
+pub use strategy::{Strategy, parse_strategy, strategy_named, strategy_names};
 pub use vary::Vary;
