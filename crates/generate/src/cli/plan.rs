@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use casewright_search::{parse_strategy, strategy_names};
 use clap::ValueEnum;
 
 use crate::settings::{Budget, Plan};
@@ -12,8 +13,7 @@ const TIME_FOR_A_FILE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct PlanArgs {
-    /// How to look for tests
-    #[arg(long, default_value = "auto", value_parser = casewright_search::strategy_names().collect::<Vec<_>>())]
+    #[arg(long, default_value = "auto", value_parser = parse_strategy, help = strategy_help("How to look for tests"))]
     strategy: String,
     /// The whole budget for searching and solving [default: 10s for each file]
     #[arg(long, value_parser = parse_time, conflicts_with = "evals")]
@@ -50,6 +50,18 @@ pub fn parse_time(text: &str) -> Result<Duration> {
     };
     ensure!(time <= Duration::from_secs(365 * 24 * 3600), "that is more than a year");
     Ok(time)
+}
+
+pub fn strategy_help(purpose: &str) -> String {
+    let names = strategy_names().collect::<Vec<_>>().join(", ");
+    format!("{purpose}: {names}; with parameters, as in ga:selection=roulette,crossover=uniform")
+}
+
+/// One search by this strategy, with nothing switched off.
+pub fn single_plan(strategy: &str, budget: Budget, seed: u64) -> Plan {
+    let (jobs, without) = (Some(NonZeroUsize::MIN), Vec::new());
+    let args = PlanArgs { strategy: strategy.into(), time: None, evals: None, jobs, seed, without };
+    Plan { budget, ..args.plan(1) }
 }
 
 impl PlanArgs {
