@@ -203,6 +203,8 @@ impl Memory for Layout<'_, '_> {
         }
         let address = self.machine.memory.allocate(block.size, block.skew, block.grows.is_some());
         self.block = self.or_fail(address);
+        let step = self.machine.unit.element_size(&block.pointer.buffer);
+        self.machine.world.blocks.push((self.block, block.size, step));
         self.block
     }
 

@@ -4,6 +4,7 @@ mod ctype;
 mod inputs;
 mod library;
 mod memory;
+mod outputs;
 mod streams;
 mod text;
 mod value;
@@ -15,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use inputs::Inputs;
 use memory::{Memory, address_of, function_at};
+use outputs::Outputs;
 pub use value::{Cause, Constraint};
 use value::{Path, Val};
 
@@ -64,6 +66,7 @@ pub struct Run {
     /// The first thing whose effect had to be guessed.
     pub lost: Option<String>,
     pub finished: bool,
+    pub outputs: Outputs,
 }
 
 pub struct Interpreter<'a> {
@@ -73,6 +76,8 @@ pub struct Interpreter<'a> {
     memory: Memory,
     /// By function: its registers as a call starts.
     frames: Vec<Vec<Val>>,
+    /// Whether runs record their outputs.
+    pub notes_outputs: bool,
 }
 
 struct Machine<'a> {
@@ -90,6 +95,7 @@ struct Machine<'a> {
     chances: FxHashMap<Edge, Vec<Chance>>,
     taken: Vec<bool>,
     lost: Option<String>,
+    outputs: Option<Outputs>,
     depth: usize,
     /// Steps not yet paid for, and symbolic ones that have been.
     steps: u64,
@@ -127,7 +133,7 @@ impl<'a> Interpreter<'a> {
             values.collect()
         };
         let frames = module.functions.iter().map(frame).collect();
-        Self { unit, program, module, memory: Memory::initial(module), frames }
+        Self { unit, program, module, memory: Memory::initial(module), frames, notes_outputs: false }
     }
 
     /// `wanted` is by edge.
@@ -161,15 +167,16 @@ impl<'a> Interpreter<'a> {
             chances: FxHashMap::default(),
             taken: vec![false; self.program.edge_count()],
             lost: None,
+            outputs: self.notes_outputs.then(Outputs::new),
             depth: 0,
             steps: 500,
             paid_symbolic_steps: 0,
         };
         let finished = machine.run_test() != Err(Stop::OutOfBudget);
         machine.pay();
-        let Machine { inputs, path, chances, taken, lost, world, .. } = machine;
-        let run =
-            Run { test: test.clone(), inputs, constraints: path.constraints, chances, taken, lost, finished };
+        let Machine { inputs, path, chances, taken, lost, world, outputs, .. } = machine;
+        let (test, constraints, outputs) = (test.clone(), path.constraints, outputs.unwrap_or_default());
+        let run = Run { test, inputs, constraints, chances, taken, lost, finished, outputs };
         (run, world.demands)
     }
 }

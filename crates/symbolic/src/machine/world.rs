@@ -8,6 +8,7 @@ use casewright_model::{
 use rustc_hash::FxHashMap;
 
 use super::memory::address_of;
+use super::outputs::Holder;
 use super::streams::Stream;
 use super::{Machine, Stop, Val};
 
@@ -41,6 +42,10 @@ pub struct World {
     pub statics: FxHashMap<&'static str, u64>,
     pub streams: FxHashMap<u64, Stream>,
     pub allocations: u128,
+    /// The address, size and element size of each block that was made for the test's values.
+    pub blocks: Vec<(u64, usize, usize)>,
+    calls: usize,
+    stub_calls: usize,
 }
 
 impl World {
@@ -92,6 +97,7 @@ impl<'a> Machine<'a> {
         for (at, call) in self.test.calls.iter().enumerate() {
             self.make_call(call, (self.test.settings.len() + at) as u32)?;
         }
+        self.note_globals();
         Ok(())
     }
 
@@ -144,10 +150,17 @@ impl<'a> Machine<'a> {
         let result_size = unit.types[function.result].size;
         let frame = self.memory.allocate(unit.type_of(function.arguments).size, 0, true)?;
         let result = self.memory.allocate(result_size, 0, true)?;
+        self.world.blocks.clear();
         self.lay_over(Some(vec![root]), function.arguments, &call.arguments, frame)?;
+        let blocks = std::mem::take(&mut self.world.blocks);
         self.set_errno(0)?;
         let thunk = self.module.thunks[call.function.index()].ok_or(Stop::Ended)?;
         self.enter(thunk, &[Val::word(frame), Val::word(result)], 0)?;
+        self.world.calls += 1;
+        self.note_value(Holder::Result { call: self.world.calls }, result, function.result);
+        for (block, (address, size, step)) in blocks.into_iter().enumerate() {
+            self.note_output(Holder::Block { call: self.world.calls, block }, address, size, step);
+        }
         let is_zero = self.memory.read(&mut self.path, result, result_size.clamp(1, 8) as u8 * 8)?.raw == 0;
         let succeeded = function.success == Success::Always || is_zero == (function.success == Success::Zero);
         if let Some(resource) = function.returns_new {
@@ -217,6 +230,11 @@ impl<'a> Machine<'a> {
             let bits = unit.types[stub.parameters[at].ty].size.clamp(1, 8) as u8 * 8;
             machine.memory.read(&mut machine.path, place, bits)
         };
+        self.world.stub_calls += 1;
+        for (parameter, field) in stub.parameters.iter().enumerate() {
+            let place = self.memory.read(&mut self.path, arguments + parameter as u64 * 8, 64)?.address();
+            self.note_value(Holder::Argument { turn: self.world.stub_calls, parameter }, place, field.ty);
+        }
         let members = unit.type_of(stub.answer).fields().iter().zip(answer.items());
         for (&effect, (field, value)) in stub.effects.iter().zip(members) {
             let (ty, member) = (&unit.types[field.ty], Spot::of_field(address, field, 0).address);
