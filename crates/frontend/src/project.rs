@@ -58,6 +58,8 @@ pub struct Symbols {
     exports: Vec<String>,
     imports: Vec<String>,
     life_cycle: Vec<String>,
+    /// Its functions that take another file's private state, and so need their callers.
+    inner: Vec<String>,
     /// Every function that it declares.
     pub(crate) functions: Vec<String>,
 }
@@ -65,7 +67,11 @@ pub struct Symbols {
 impl Symbols {
     pub fn of(file: &Parsed) -> Self {
         let owned = |names: Vec<&str>| names.into_iter().map(String::from).collect();
+        let alone =
+            crate::analyse(&[file], &crate::Options::default()).map(|analysis| analysis.unit.functions);
+        let forced = alone.unwrap_or_default().into_iter().filter(|function| function.forced);
         Self {
+            inner: forced.map(|function| function.name).collect(),
             exports: owned(exports(file).collect()),
             imports: owned(imports(file)),
             life_cycle: owned(life_cycle(file)),
@@ -75,7 +81,8 @@ impl Symbols {
 }
 
 /// The other files to link with this one: those that define what it uses, as a linker would pick
-/// them from a library, and those that make and destroy the handles which it takes.
+/// them from a library, those that make and destroy the handles which it takes, and those whose
+/// private state it works on.
 pub fn needed_files(all: &[(&Path, &Symbols)], under_test: usize) -> Vec<usize> {
     let exports = |index: usize| all[index].1.exports.iter().map(String::as_str);
     let imports = |index: usize| all[index].1.imports.iter().map(String::as_str);
@@ -86,6 +93,10 @@ pub fn needed_files(all: &[(&Path, &Symbols)], under_test: usize) -> Vec<usize> 
     let mut defined: FxHashSet<&str> = exports(under_test).collect();
     let mut pending: Vec<&str> = imports(under_test).collect();
     pending.extend(all[under_test].1.life_cycle.iter().map(String::as_str));
+    let inner = &all[under_test].1.inner;
+    let callers =
+        (0..all.len()).filter(|&index| imports(index).any(|symbol| inner.iter().any(|name| name == symbol)));
+    pending.extend(callers.filter_map(|index| exports(index).next()));
     let (mut chosen, mut next) = (Vec::new(), 0);
     while let Some(&symbol) = pending.get(next) {
         next += 1;

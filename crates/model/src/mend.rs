@@ -101,8 +101,9 @@ impl Unit {
     /// Whether a zeroed element follows the buffer, given its siblings' shapes and values.
     #[inline]
     pub fn has_terminator(&self, buffer: &Buffer, members: &[ShapeId], values: &[Value]) -> bool {
-        let negative =
-            |&at: &usize| self.length_in(members[at], &values[at]).is_some_and(|length| length < 0);
+        // A member that is laid out alone, as a stub's answers are, has no siblings.
+        let length = |at: usize| self.length_in(*members.get(at)?, values.get(at)?);
+        let negative = |&at: &usize| length(at).is_some_and(|length| length < 0);
         buffer.terminated
             || matches!(&buffer.extent, Extent::Tied { lengths, .. } if lengths.iter().any(negative))
     }

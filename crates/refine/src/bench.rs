@@ -1,6 +1,11 @@
 //! Runs tests for refinement, counting what they cost and noting the faults that turn up.
 
+use std::time::Instant;
+
 use casewright_model::{Edge, Ending, Fault, Grade, LONG_FUEL, Program, Runner, Test, Unit, run_repaired};
+
+/// Under a clock, a run costs at least one unit for this many nanoseconds.
+const NANOSECONDS_PER_COST: u64 = 16;
 
 pub struct Bench<'a> {
     pub unit: &'a Unit,
@@ -8,6 +13,8 @@ pub struct Bench<'a> {
     pub runner: &'a mut dyn Runner,
     pub cost: u64,
     pub faults: Vec<(Fault, Test)>,
+    /// When the work began, if the clock may limit it. The result then need not repeat.
+    pub started: Option<Instant>,
 }
 
 impl<'a> Bench<'a> {
@@ -18,12 +25,15 @@ impl<'a> Bench<'a> {
         faults: Vec<(Fault, Test)>,
     ) -> Self {
         runner.set_fuel(LONG_FUEL);
-        Self { unit, program, runner, cost: 0, faults }
+        Self { unit, program, runner, cost: 0, faults, started: None }
     }
 
     pub fn run(&mut self, test: &mut Test) -> Ending {
         let ending = run_repaired(self.runner, test);
         self.cost += self.runner.trace().cost(test.size());
+        if let Some(started) = self.started {
+            self.cost = self.cost.max(started.elapsed().as_nanos() as u64 / NANOSECONDS_PER_COST);
+        }
         ending
     }
 

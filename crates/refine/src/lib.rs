@@ -9,22 +9,13 @@ mod observe;
 mod shrink;
 
 pub use bench::Bench;
-use casewright_model::{Case, Fault, Finding, Program, Runner, Start, Test, Unit};
+use casewright_model::{Case, Finding, Start, Test};
 pub use findings::is_far_fetched;
 pub use observe::finish;
 pub use shrink::Shrinker;
 
 /// `effort` bounds the shrinking, in the units of [`Trace::cost`](casewright_model::Trace::cost).
-pub fn refine(
-    unit: &Unit,
-    program: &Program,
-    runner: &mut dyn Runner,
-    start: &Start,
-    tests: Vec<Test>,
-    faults: Vec<(Fault, Test)>,
-    effort: u64,
-) -> (Vec<Case>, Vec<Finding>) {
-    let mut bench = Bench::new(unit, program, runner, faults);
+pub fn refine(mut bench: Bench, start: &Start, tests: Vec<Test>, effort: u64) -> (Vec<Case>, Vec<Finding>) {
     let cases = choose::cases(&mut bench, start, tests, effort * 3 / 4);
     let findings = findings::vet(&mut bench, effort / 4);
     (cases, findings)

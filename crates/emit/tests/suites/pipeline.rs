@@ -83,8 +83,8 @@ impl Project {
                 if run.unshrunk { 0 } else { 1 << 24 },
             );
             drop(search);
-            link.send(&casewright_refine::refine(&unit, &program, machine, tests, news.faults, effort))
-                .unwrap();
+            let bench = casewright_refine::Bench::new(&unit, &program, machine, news.faults);
+            link.send(&casewright_refine::refine(bench, &Default::default(), tests, effort)).unwrap();
         });
         let (cases, findings) = worker.unwrap().recv().unwrap();
         Found { unit, program, suite: Suite { cases, findings, ..Suite::default() } }

@@ -17,7 +17,7 @@ mod wanted;
 mod world;
 
 use anyhow::Result;
-use casewright_model::{CalleeId, ShapeId, SourceFile, StubId, TypeId, Unit};
+use casewright_model::{CalleeId, Function, ShapeId, SourceFile, StubId, TypeId, Unit};
 use entries::Entries;
 
 use objects::Objects;
@@ -61,7 +61,34 @@ struct Builder<'b, 'a> {
 
 pub fn unit<'a>(linked: &Linked<'a>, flow: &Flow<'a>, options: &Options) -> Result<(Unit, Origins)> {
     options.hints.check(linked)?;
-    let entries = entries::choose(linked, flow, options)?;
+    let mut entries = entries::choose(linked, flow, options)?;
+    let (unit, origins) = with_entries(linked, flow, options, &entries);
+    // What takes another module's private state is better reached through that module.
+    let functions = unit.functions.iter().zip(&origins.functions);
+    let needs_state = |(function, routine): (&Function, &usize)| {
+        (function.forced && entries.tested.contains(routine)).then_some(*routine)
+    };
+    let inner: Vec<usize> = functions.filter_map(needs_state).collect();
+    let is_driver = |&routine: &usize| {
+        let reach = flow.reach([routine]);
+        linked.routines[routine].file > 0 && inner.iter().any(|&inner| reach.routines.contains(inner))
+    };
+    let is_possible = options.functions.is_empty() && !options.force_state && !inner.is_empty();
+    let drivers: Vec<usize> =
+        entries.callable.iter().copied().filter(|id| is_possible && is_driver(id)).collect();
+    if drivers.is_empty() {
+        return Ok((unit, origins));
+    }
+    entries.tested.extend(drivers);
+    Ok(with_entries(linked, flow, options, &entries))
+}
+
+fn with_entries<'a>(
+    linked: &Linked<'a>,
+    flow: &Flow<'a>,
+    options: &Options,
+    entries: &Entries,
+) -> (Unit, Origins) {
     let callable = entries.callable.iter().chain(&entries.hidden).chain(&entries.forced);
     let reaches = callable.map(|&routine| (routine, flow.reach([routine]))).collect();
     let objects =
@@ -73,7 +100,7 @@ pub fn unit<'a>(linked: &Linked<'a>, flow: &Flow<'a>, options: &Options) -> Resu
         objects: &objects,
         reaches: &reaches,
         everything: &flow.everything,
-        unit: outline(linked, options, &entries),
+        unit: outline(linked, options, entries),
         origins: Origins::default(),
         types: types::Types::default(),
         zero_shapes: FxHashMap::default(),
@@ -85,13 +112,13 @@ pub fn unit<'a>(linked: &Linked<'a>, flow: &Flow<'a>, options: &Options) -> Resu
         callee_ids: FxHashMap::default(),
     };
     let relations = Relations::new(linked, flow, &objects, &reaches);
-    let variants = relations.variants(&entries, options.force_state);
+    let variants = relations.variants(entries, options.force_state);
     builder.add_stubs();
     builder.add_globals(&flow.reach(variants.iter().map(|variant| variant.routine)));
     let given: Vec<Vec<StubId>> = variants.iter().map(|&variant| builder.add_function(variant)).collect();
     builder.relate(&relations, &variants, &given);
     builder.unit.types = builder.types.list;
-    Ok((builder.unit, builder.origins))
+    (builder.unit, builder.origins)
 }
 
 /// The parts of the unit that need no inference.

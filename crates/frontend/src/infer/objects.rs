@@ -267,9 +267,17 @@ impl<'o, 'a> Objects<'o, 'a> {
                 && flow.graph.is_fresh(flow.result(routine))
                 && self.linked.result(routine).pointed_record().is_some_and(|other| other.key != record.key)
         };
+        let allocates_it = |holder: &&Parsed| {
+            let members =
+                holder.records.iter().flat_map(|other| other.members.iter().zip(flow.members(other)));
+            members.filter(|(_, slot)| flow.everything.allocates.contains(slot.index())).any(|(member, _)| {
+                holder.ty(member.ty).pointed_record().is_some_and(|inner| inner.key == record.key)
+            })
+        };
         flow.facts.iter().enumerate().any(returns_it)
             || (is_large_state(file, record)
-                && record.members.iter().zip(flow.members(record)).filter(is_unset).count() > 2)
+                && (record.members.iter().zip(flow.members(record)).filter(is_unset).count() > 2
+                    || self.linked.files[1..].iter().any(allocates_it)))
     }
 
     /// What most functions call it or, if that is a mere letter, the last word of its type.
