@@ -4,10 +4,11 @@
 use casewright_ir::{Function, Instruction, Op, Register, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::effects::{Effects, Write, escaping, object_of, split_address};
+use super::effects::{Effects, Write, escaping, global_of, object_of, split_address};
 use super::graph::{Graph, Kind};
 
 const MOST_CELLS: usize = 48;
+const MOST_WAYS_SHARED: usize = 8;
 
 /// Memory at a constant offset from an address.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,6 +101,9 @@ impl Pass<'_> {
         let sources: Vec<usize> = self.graph.forward_predecessors(block).collect();
         let kind = self.graph.kinds[block];
         let Some(&first) = sources.first().filter(|_| kind != Kind::Tangled) else { return Vec::new() };
+        if kind == Kind::Plain && sources.len() > 1 {
+            self.share_cells(&sources);
+        }
         let mut contents = self.contents[first].clone();
         contents.retain_mut(|(cell, value)| {
             let held = |&from: &usize| Some((from, self.contents[from].iter().find(|it| it.0 == *cell)?.1));
@@ -120,6 +124,23 @@ impl Pass<'_> {
             }
         }
         contents
+    }
+
+    /// A cell that only some of these blocks have read, as in `a || p->b`, holds something after the
+    /// others too. Naming that keeps what the read showed. Globals are left out: their loads have ranges.
+    fn share_cells(&mut self, sources: &[usize]) {
+        let cells = sources.iter().flat_map(|&from| &self.contents[from]).map(|it| it.0);
+        let cells: Vec<Cell> = cells.filter(|cell| global_of(self.function, cell.base).is_none()).collect();
+        for &from in sources.iter().filter(|_| sources.len() <= MOST_WAYS_SHARED) {
+            for &cell in &cells {
+                if self.contents[from].len() < MOST_CELLS && self.contents[from].iter().all(|it| it.0 != cell)
+                {
+                    let unknown = self.function.add(Op::Unknown(Vec::new()), cell.bits);
+                    self.function.blocks[from].body.push(unknown);
+                    self.contents[from].push((cell, unknown));
+                }
+            }
+        }
     }
 
     fn earlier_value(

@@ -21,6 +21,11 @@ const ROUND_TRIP: u64 = 250_000;
 const PATIENCE: u32 = 4;
 /// How long z3 may overrun its own time limit before it is killed.
 const GRACE: Duration = Duration::from_millis(25);
+/// On top of that for the first query, so that a slow start never has z3 killed again and again.
+const START_UP: Duration = Duration::from_millis(250);
+/// z3 takes and frees megabytes in each query. If they stay mapped, small queries are five times faster.
+const KEEP_MEMORY: &str = "glibc.malloc.trim_threshold=268435456:glibc.malloc.mmap_threshold=33554432:\
+    glibc.malloc.top_pad=8388608:glibc.malloc.hugetlb=1";
 const END_OF_REPLY: &str = "end-of-reply";
 
 const BIT_BLAST: &str = "(check-sat-using (then simplify propagate-values solve-eqs elim-uncnstr simplify \
@@ -55,7 +60,9 @@ struct Process {
 impl Process {
     fn start() -> Option<Self> {
         let mut command = Command::new("z3");
-        command.args(["-in", "-smt2", &format!("-memory:{MEMORY_MEGABYTES}")]);
+        command
+            .args(["-in", "-smt2", &format!("-memory:{MEMORY_MEGABYTES}")])
+            .env("GLIBC_TUNABLES", KEEP_MEMORY);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
         let (mut input, mut lines) = (child.stdin.take()?, BufReader::new(child.stdout.take()?).lines());
@@ -134,11 +141,12 @@ impl Z3 {
             time.as_millis().clamp(1, u32::MAX.into()),
             if floats { BIT_BLAST_FLOATS } else { BIT_BLAST },
         );
+        let mut grace = GRACE;
         if self.process.is_none() {
-            self.process = Process::start();
+            (self.process, grace) = (Process::start(), GRACE + START_UP);
         }
         let process = self.process.as_mut()?;
-        let reply = process.ask(request, time + GRACE)?;
+        let reply = process.ask(request, time + grace)?;
         let counted =
             reply.rsplit(' ').next()?.trim_end_matches([')', '\n']).parse().unwrap_or(process.counted);
         budget.spend(ROUND_TRIP + counted.saturating_sub(process.counted) * RESOURCE_UNIT);

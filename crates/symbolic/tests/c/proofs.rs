@@ -31,6 +31,17 @@ fn a_narrow_parameter_bounds_what_is_computed_from_it() {
 }
 
 #[test]
+fn memory_that_only_some_paths_read_keeps_its_value() {
+    let source = "int digit(const char *text, int skip) {
+        if (skip || text[1] < '0' || text[1] > '9') return -1;
+        return text[1] - '0' > 9 ? 9 : 0;
+    }";
+    let subject = Subject::new(source, &[]);
+    let proved = subject.infeasible(AMPLE).into_iter().map(|(goal, _)| (subject.line(goal), goal.outcome));
+    assert_eq!(proved.collect::<Vec<_>>(), [(3, true)]);
+}
+
+#[test]
 fn conditions_that_contradict_each_other_are_named() {
     check(
         &[],
