@@ -81,7 +81,8 @@ impl Vary<'_> {
     /// Remembers a call that made an object, as random ones seldom do.
     pub fn note_maker(&mut self, call: &Call) {
         let known = &mut self.good_makers[call.function.index()];
-        if known.is_empty() || (call.arguments.size() <= LARGEST_MAKER && !known.contains(call)) {
+        let is_wanted = known.is_empty() || (call.arguments.size() <= LARGEST_MAKER && !known.contains(call));
+        if is_wanted && !self.is_blind {
             if known.len() == MAKERS_KEPT {
                 known.swap_remove(self.rng.usize(..MAKERS_KEPT));
             }

@@ -3,6 +3,7 @@
 mod calls;
 mod numbers;
 mod packed;
+mod plain;
 mod slots;
 mod spot;
 
@@ -25,6 +26,8 @@ pub struct Vary<'u> {
     pub rng: Rng,
     profiles: Vec<Profile>,
     followers: Vec<Vec<FunctionId>>,
+    /// By function: whether it takes only free numbers, and nothing else can matter to it.
+    plain: Vec<bool>,
     /// By function: some calls of it that made an object.
     good_makers: Vec<Vec<Call>>,
     texts: &'u [Vec<u8>],
@@ -34,26 +37,41 @@ pub struct Vary<'u> {
     /// How many more slots the value being made may fill at random.
     allowance: u32,
     paths: [Path; 2],
+    is_blind: bool,
 }
 
 impl<'u> Vary<'u> {
     pub fn new(unit: &'u Unit, texts: &'u [Vec<u8>], seed: u64) -> Self {
+        let followers = calls::followers(unit);
         Self {
             unit,
             rng: Rng::with_seed(seed),
             profiles: Profile::of_all(unit),
-            followers: calls::followers(unit),
+            plain: unit
+                .function_ids()
+                .map(|id| plain::is_plain(unit, id) && followers[id.index()].is_empty())
+                .collect(),
+            followers,
             good_makers: vec![Vec::new(); unit.functions.len()],
             texts,
             comparisons: Vec::new(),
             words: Vec::new(),
             allowance: 0,
             paths: Default::default(),
+            is_blind: false,
         }
+    }
+
+    /// From here on, new tests owe nothing to the code's strings, nor to what any run has done.
+    pub fn forget_dictionary(&mut self) {
+        *self = Self { is_blind: true, ..Self::new(self.unit, &[], self.rng.u64(..)) };
     }
 
     /// Takes the values that the last run compared as the ones to try next.
     pub fn learn(&mut self, program: &Program, runner: &dyn Runner) {
+        if self.is_blind {
+            return;
+        }
         let trace = runner.trace();
         self.comparisons.clear();
         self.words.clear();
@@ -81,6 +99,9 @@ impl<'u> Vary<'u> {
     /// Makes one change.
     pub fn mutate(&mut self, test: &mut Test, donor: &Test) {
         let last = test.calls[test.calls.len() - 1].function;
+        if self.plain[last.index()] && test.root_count() == 1 {
+            return self.change_plain_call(&mut test.calls[0], donor);
+        }
         let function = &self.unit.functions[last];
         let in_sequence = test.calls.len() > 1
             || !function.affected_by.is_empty()
