@@ -44,8 +44,10 @@ pub fn identifier(text: &str) -> String {
 }
 
 pub fn name_cases(unit: &Unit, program: &Program, suite: &mut Suite) {
+    // A case from an earlier suite comes with its name.
     let mut given = BTreeSet::new();
-    for case in &mut suite.cases {
+    let unnamed = |case: &&mut Case| case.name.is_empty() || !given.insert(case.name.clone());
+    for case in suite.cases.iter_mut().filter(unnamed).collect::<Vec<_>>() {
         let mut name = case_name(unit, program, case);
         if let Some(goal) = case.purpose.filter(|_| given.contains(&name)) {
             name = format!("{name}_at_line_{}", program.places[program.goals[goal].place].line);
@@ -58,7 +60,16 @@ pub fn name_cases(unit: &Unit, program: &Program, suite: &mut Suite) {
 fn case_name(unit: &Unit, program: &Program, case: &Case) -> String {
     let function = identifier(&unit.functions[case.function].name);
     match case.purpose.map(|goal| &program.goals[goal]) {
+        // A remark quotes the code that it is about before anything else.
+        None if let Some(code) = case.remark.split('`').nth(1) => {
+            format!("{function}_pins_{}", code_words(code))
+        }
         None => format!("{function}_runs"),
+        Some(goal) if goal.kind == GoalKind::WorstCase => format!("{function}_{}", identifier(&goal.text)),
+        Some(goal) if goal.kind == GoalKind::AllUses => {
+            format!("{function}_uses_{}", identifier(goal.text.split('`').nth(1).unwrap_or("value")))
+        }
+        Some(goal) if goal.kind == GoalKind::Path => format!("{function}_follows_path"),
         Some(goal) if goal.kind == GoalKind::Mcdc => {
             format!("{function}_depends_on_{}", condition_words(goal))
         }
@@ -94,6 +105,7 @@ fn is_label(goal: &Goal) -> bool {
 pub fn goal_words(goal: &Goal) -> String {
     match goal.kind {
         GoalKind::Mcdc => format!("`{}` decides the outcome by itself", goal.text),
+        GoalKind::AllUses | GoalKind::Path | GoalKind::WorstCase => goal.text.clone(),
         _ if is_label(goal) && goal.outcome => format!("`{}` is taken", goal.text),
         _ if is_label(goal) => format!("`{}` is not taken", goal.text),
         _ => format!("`{}` is {}", goal.text, goal.outcome),
@@ -140,8 +152,16 @@ fn outermost(tokens: &[&str]) -> Vec<usize> {
 }
 
 fn condition_words(goal: &Goal) -> String {
-    let all = tokens(&goal.text);
-    let (mut tokens, mut holds) = (&all[..], goal.outcome);
+    outcome_words(&goal.text, goal.outcome)
+}
+
+fn code_words(code: &str) -> String {
+    outcome_words(code, true)
+}
+
+fn outcome_words(text: &str, mut holds: bool) -> String {
+    let all = tokens(text);
+    let mut tokens = &all[..];
     let comparison = |tokens: &[&str]| {
         outermost(tokens).into_iter().find(|&at| matches!(tokens[at], "==" | "!=" | "<" | "<=" | ">" | ">="))
     };
@@ -233,7 +253,7 @@ mod tests {
         ] {
             let (kind, place) = (GoalKind::Branch, PlaceId(0));
             let goal =
-                Goal { kind, place, column: 1, text: text.into(), outcome, ways: vec![], region: [0; 5] };
+                Goal { kind, place, column: 1, text: text.into(), outcome, ways: vec![], region: [0; 6] };
             assert_eq!(condition_words(&goal), expected);
         }
     }

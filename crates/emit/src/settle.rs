@@ -1,6 +1,6 @@
 //! Bringing a suite in line with its replay.
 
-use casewright_model::{Case, Edge, Event, Goal, Suite, Verdict};
+use casewright_model::{Case, Edge, Event, Goal, GoalKind, Suite, Verdict};
 
 use crate::Written;
 use crate::body::Claim;
@@ -32,6 +32,10 @@ pub fn settle(context: &Context, suite: &mut Suite, replayed: &Replayed, written
         }
     }
 
+    // A kill may have rested on the very assertion that was dropped.
+    let is_intact = |case: &usize| replayed.failed_claims.iter().all(|(other, _)| other != case);
+    suite.follow_killers(|case| new_indices[Some(case).filter(is_intact)?]);
+
     let program = context.program;
     suite.verdicts.resize(program.goals.len(), Verdict::Open { obstacle: "no test reached it".into() });
     for (goal, verdict) in program.goals.iter().zip(&mut suite.verdicts) {
@@ -41,10 +45,13 @@ pub fn settle(context: &Context, suite: &mut Suite, replayed: &Replayed, written
             }
             _ => None,
         };
-        let ours = chosen.or_else(|| cases_meeting(goal, &suite.cases));
+        // Not every test that calls a function is its worst case.
+        let ours =
+            chosen.or_else(|| cases_meeting(goal, &suite.cases).filter(|_| goal.kind != GoalKind::WorstCase));
         let hits = replayed.counts.hits(program, goal, context.main.as_deref());
         written.hits.push(hits.unwrap_or(ours.is_some().into()));
-        written.unconfirmed += usize::from(hits.is_none() && ours.is_some());
+        let is_counted = matches!(goal.kind, GoalKind::Branch | GoalKind::Mcdc);
+        written.unconfirmed += usize::from(is_counted && hits.is_none() && ours.is_some());
         written.disagreements += usize::from(hits.is_some_and(|hits| (hits > 0) != ours.is_some()));
         match (ours, hits) {
             (Some(_), Some(0)) => {

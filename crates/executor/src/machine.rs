@@ -77,6 +77,9 @@ fn attempt(test: &Test) -> Stop {
     if after.image.uses_float_environment {
         context::reset_float_environment();
     }
+    if !after.paths.turns.is_empty() {
+        after.paths.measure(after.program);
+    }
     after.stop
 }
 
@@ -178,6 +181,31 @@ fn mend(test: &mut Test) -> bool {
     changed
 }
 
+fn observe(test: &Test, expected: Option<&Observation>) -> (Ending, Observation) {
+    // SAFETY: the observer is gone when this function returns.
+    let expected = expected.map(|expected| unsafe { lasting(expected) });
+    let ending = run_with_growth(test, || world().observer = Some(Box::new(Observer::new(test, expected))));
+    let exit = if let Stop::Exited(status) = world().stop { Some(status) } else { None };
+    (ending, world().observer.take().map(|observer| observer.finish(exit)).unwrap_or_default())
+}
+
+fn set_fuel(fuel: u64) {
+    let (world, fuel) = (world(), fuel.min(i64::MAX as u64 / 2) as i64);
+    // Keeps the last run's count of steps as it was.
+    control().fuel = fuel - (world.fuel - control().fuel.max(0));
+    world.fuel = fuel;
+}
+
+/// See [`Switchboard::trial`](casewright_model::Switchboard::trial).
+pub(crate) fn verify(test: &Test, expected: &Observation, fuel: u64) -> (Ending, Observation) {
+    let usual_fuel = world().fuel as u64;
+    set_fuel(fuel);
+    let (ending, found) = observe(test, Some(expected));
+    set_fuel(usual_fuel);
+    // The buffers of a written test do not grow.
+    if world().growth.helped() { (Ending::Invalid, Observation::default()) } else { (ending, found) }
+}
+
 impl Runner for Machine {
     #[inline]
     fn run(&mut self, test: &Test) -> Ending {
@@ -211,16 +239,11 @@ impl Runner for Machine {
     }
 
     fn observe(&mut self, test: &Test) -> (Ending, Observation) {
-        let ending = run_with_growth(test, || world().observer = Some(Box::new(Observer::new(test))));
-        let exit = if let Stop::Exited(status) = world().stop { Some(status) } else { None };
-        (ending, world().observer.take().map(|observer| observer.finish(exit)).unwrap_or_default())
+        observe(test, None)
     }
 
     fn set_fuel(&mut self, fuel: u64) {
-        let (world, fuel) = (world(), fuel.min(i64::MAX as u64 / 2) as i64);
-        // Keeps the last run's count of steps as it was.
-        control().fuel = fuel - (world.fuel - control().fuel.max(0));
-        world.fuel = fuel;
+        set_fuel(fuel);
     }
 
     fn set_layout(&mut self, layout: u32) {

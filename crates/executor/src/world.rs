@@ -13,8 +13,10 @@ use crate::growth::Growth;
 use crate::memory::globals::Globals;
 use crate::memory::heap::{Block, Heap, Origin};
 use crate::memory::space::{self, control};
+use crate::mutants::Mutants;
 use crate::objects::Objects;
 use crate::observe::Observer;
+use crate::paths::Paths;
 use crate::runtime::compare::Comparisons;
 use crate::runtime::streams::Streams;
 use crate::scripts::Scripts;
@@ -67,6 +69,8 @@ pub struct World {
     /// Where `strtok` goes on.
     pub next_token: usize,
     pub observer: Option<Box<Observer>>,
+    pub mutants: Mutants,
+    pub paths: Paths,
 }
 
 static mut WORLD: *mut World = std::ptr::null_mut();
@@ -132,6 +136,8 @@ impl World {
             comparisons: Comparisons::default(),
             next_token: 0,
             observer: None,
+            mutants: Mutants::default(),
+            paths: Paths::new(program),
         };
         // SAFETY: a worker has one thread.
         unsafe { WORLD = Box::into_raw(Box::new(world)) };

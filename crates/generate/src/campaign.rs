@@ -1,17 +1,22 @@
 //! Spends one file's budget on searching, solving and proving, as each pays off.
 
+mod strength;
+mod worst;
+
 use std::collections::BTreeMap;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use casewright_executor::Image;
-use casewright_model::{GoalId, Progress, Spent, Start, Suite, Verdict};
+use casewright_instrument::Mutated;
+use casewright_model::{Edge, GoalId, GoalKind, Progress, Spent, Start, Suite, Verdict};
 use casewright_search::{Bandit, Goals, Limit};
 use indicatif::ProgressBar;
 
+use self::strength::{Remainder, Trial};
+use crate::compiled::Compiled;
 use crate::crew::Crew;
-use crate::pipeline::Compiled;
 use crate::reasoner::Reasoner;
 use crate::searcher::{Reply, Request, Searched};
 use crate::settings::{Budget, Plan};
@@ -32,6 +37,10 @@ const AFTERMATH: f64 = 250.0;
 /// The effort of shrinking, in cost: a base, and more for each goal.
 const SHRINKING: (u64, u64) = (50_000_000, 100_000);
 
+/// While goals are open, this much of the budget is kept for mutants, and this much for worst cases.
+const FOR_MUTANTS: f64 = 0.1;
+const FOR_WORST_CASES: f64 = 0.5;
+
 enum Optimiser {
     Idle,
     Running(JoinHandle<Result<Vec<u8>>>),
@@ -46,7 +55,13 @@ struct Campaign<'a> {
     goals: Goals<'a>,
     proofs: BTreeMap<GoalId, String>,
     optimiser: Optimiser,
+    /// What the goals may take of the plan's.
+    budget: Budget,
+    wants_mutants: bool,
+    mutating: Option<JoinHandle<Result<Mutated>>>,
     started: Instant,
+    round_started: Instant,
+    aftermath: f64,
     /// Milliseconds of all turns so far, by the clock or by counts.
     age: f64,
     /// Goals that the solver's answers have met since its last turn.
@@ -56,19 +71,7 @@ struct Campaign<'a> {
 
 pub fn run(compiled: &Compiled, plan: &Plan, mut start: Start, bar: &ProgressBar) -> Result<Suite> {
     let (unit, built) = (&*compiled.unit, &compiled.built);
-    let mut campaign = Campaign {
-        compiled,
-        plan,
-        reasoner: Reasoner::new(unit, built, plan)?,
-        crew: Crew::new(unit, &built.program, plan, Image::from_object(unit, &built.object)?)?,
-        goals: Goals::new(&built.program),
-        proofs: BTreeMap::new(),
-        optimiser: if plan.strategy == "auto" { Optimiser::Idle } else { Optimiser::Done },
-        started: Instant::now(),
-        age: 0.0,
-        solved: 0,
-        spent: Spent::default(),
-    };
+    let mut campaign = Campaign::new(compiled, plan)?;
     campaign.crew.seeds = [start.kept.clone(), std::mem::take(&mut start.seeds)].concat();
     start.done.iter().for_each(|&goal| campaign.rule_out(goal));
     bar.set_length(built.program.goals.len() as u64);
@@ -77,23 +80,86 @@ pub fn run(compiled: &Compiled, plan: &Plan, mut start: Start, bar: &ProgressBar
     }
     campaign.spent.search_seconds = campaign.started.elapsed().as_secs_f64();
     bar.set_message("shrinking");
-    campaign.conclude(&start)
+    campaign.start_mutating();
+    let mut remainder = campaign.remainder();
+    let mut suite = campaign.conclude(&start)?;
+    campaign.find_worst_cases(&mut suite, &start, &mut remainder, bar)?;
+    bar.set_message("killing mutants");
+    campaign.strengthen(&mut suite, &start, remainder)?;
+    Ok(Suite { effort: campaign.spent, ..suite })
 }
 
-impl Campaign<'_> {
+/// Only searches, on the code as it was first compiled, and stops once no goal is open. Gives the
+/// covered edges.
+pub fn measure(compiled: &Compiled, plan: &Plan) -> Result<(Spent, Vec<Edge>)> {
+    let mut campaign = Campaign::new(compiled, plan)?;
+    (campaign.optimiser, campaign.aftermath) = (Optimiser::Done, 0.0);
+    campaign.spend(&ProgressBar::hidden())?;
+    campaign.spent.search_seconds = campaign.started.elapsed().as_secs_f64();
+    let edges = (0..compiled.built.program.edge_count() as u32).map(Edge);
+    let covered = edges.filter(|&edge| campaign.goals.is_covered(edge)).collect();
+    Ok((campaign.spent, covered))
+}
+
+impl<'a> Campaign<'a> {
+    fn new(compiled: &'a Compiled, plan: &'a Plan) -> Result<Self> {
+        let (unit, built) = (&*compiled.unit, &compiled.built);
+        let reserved = [(GoalKind::Mutant, FOR_MUTANTS), (GoalKind::WorstCase, FOR_WORST_CASES)];
+        Ok(Self {
+            budget: plan
+                .budget
+                .share(1.0 - reserved.iter().filter(|it| compiled.wants(it.0)).map(|it| it.1).sum::<f64>()),
+            wants_mutants: compiled.wants(GoalKind::Mutant),
+            mutating: None,
+            compiled,
+            plan,
+            reasoner: Reasoner::new(unit, built, plan)?,
+            crew: Crew::new(unit, &built.program, plan, Image::from_object(unit, &built.object)?)?,
+            goals: Goals::new(&built.program),
+            proofs: BTreeMap::new(),
+            optimiser: if plan.strategy != "symbolic" { Optimiser::Idle } else { Optimiser::Done },
+            started: Instant::now(),
+            round_started: Instant::now(),
+            aftermath: AFTERMATH,
+            age: 0.0,
+            solved: 0,
+            spent: Spent::default(),
+        })
+    }
+
     fn rule_out(&mut self, goal: GoalId) {
         self.goals.rule_out(goal);
         self.crew.infeasible.push(goal);
     }
 
     fn time_left(&self) -> Option<Duration> {
-        let Budget::Time(time) = self.plan.budget else { return None };
+        let Budget::Time(time) = self.budget else { return None };
         Some(time.saturating_sub(self.started.elapsed()))
     }
 
     fn executions_left(&self) -> u64 {
-        let Budget::Executions(count) = self.plan.budget else { return u64::MAX };
+        let Budget::Executions(count) = self.budget else { return u64::MAX };
         count.saturating_sub(self.spent.executions)
+    }
+
+    fn remainder(&self) -> Remainder {
+        match self.plan.budget {
+            Budget::Time(time) => {
+                // The last turn may have overrun the goals' share.
+                let left = time.saturating_sub(self.started.elapsed()).max(time.mul_f64(FOR_MUTANTS / 2.0));
+                Remainder { time: Some(left), executions: u64::MAX }
+            }
+            Budget::Executions(count) => {
+                Remainder { time: None, executions: count.saturating_sub(self.spent.executions) }
+            }
+        }
+    }
+
+    /// Not before the search for goals has ended, so as to take nothing from it.
+    fn start_mutating(&mut self) {
+        if self.wants_mutants && self.mutating.is_none() && !self.spent.interrupted {
+            self.mutating = Some(self.compiled.mutate());
+        }
     }
 
     fn spend(&mut self, bar: &ProgressBar) -> Result<()> {
@@ -127,11 +193,12 @@ impl Campaign<'_> {
 
             if self.goals.open_count() == 0 {
                 closed_at.get_or_insert(self.age);
+                self.start_mutating();
             }
-            let aftermath = AFTERMATH * if self.goals.can_improve() { 2.0 } else { 1.0 };
+            let aftermath = self.aftermath * if self.goals.can_improve() { 2.0 } else { 1.0 };
             self.spent.interrupted = terminal::is_interrupted();
             if self.spent.interrupted
-                || closed_at.is_some_and(|age| self.age > age + aftermath)
+                || closed_at.is_some_and(|age| self.age >= age + aftermath)
                 || self.time_left().is_some_and(|left| left.is_zero())
                 || self.executions_left() == 0
                 // Solving alone runs few tests, so its other work counts toward a budget of executions.
@@ -160,6 +227,7 @@ impl Campaign<'_> {
     fn search(&mut self) -> Result<Option<f64>> {
         let limit = self.limit((self.age / 4.0).clamp(10.0, 100.0), self.plan.jobs);
         let leads = if self.age + 20.0 < HEAD_START { 0 } else { self.reasoner.leads_wanted() };
+        self.round_started = Instant::now();
         self.crew.start(0, limit, Vec::new(), leads);
         (1..self.plan.jobs).for_each(|at| self.crew.start(at, limit, Vec::new(), 0));
         Ok(Some(self.collect()? as f64 / COST_PER_MILLISECOND as f64))
@@ -168,6 +236,7 @@ impl Campaign<'_> {
     /// The solver or the prover takes the first worker's core. Gives nothing if it had no work.
     fn reason(&mut self, arm: usize) -> Result<Option<f64>> {
         let (time_left, limit) = (self.time_left(), self.limit(20.0, self.plan.jobs));
+        self.round_started = Instant::now();
         (1..self.plan.jobs).for_each(|at| self.crew.start(at, limit, Vec::new(), 0));
         let work = if arm == SOLVE {
             self.reasoner.solve(time_left)
@@ -190,18 +259,19 @@ impl Campaign<'_> {
 
     /// Takes in what the workers found. Gives the largest cost of their rounds.
     fn collect(&mut self) -> Result<u64> {
-        let mut cost = 0;
-        for Searched { news, executions, cost: own_cost, solved, divergences, leads } in
-            self.crew.collect()?
-        {
+        let (results, mut cost) = (self.crew.collect()?, 0);
+        let round = self.round_started.elapsed();
+        for Searched { news, executions, cost: own_cost, solved, divergences, leads } in results {
             for find in news.finds {
                 let met = self.goals.met_count();
                 find.edges.iter().for_each(|&edge| _ = self.goals.take(edge, find.grade));
                 self.reasoner.note_taken(&find.edges);
                 if self.goals.met_count() > met {
+                    let into_round =
+                        round.mul_f64((find.executions as f64 / executions.max(1) as f64).min(1.0));
                     self.spent.progress.push(Progress {
                         executions: self.spent.executions + find.executions,
-                        seconds: self.started.elapsed().as_secs_f64(),
+                        seconds: (self.round_started - self.started + into_round).as_secs_f64(),
                         goals_met: self.goals.met_count(),
                     });
                 }
@@ -234,7 +304,7 @@ impl Campaign<'_> {
         Ok(())
     }
 
-    fn conclude(mut self, start: &Start) -> Result<Suite> {
+    fn conclude(&mut self, start: &Start) -> Result<Suite> {
         let (started, program) = (Instant::now(), &self.compiled.built.program);
         // The first worker has yet to hear of the others' last finds.
         self.crew.start(0, Limit { cost: 0, ..self.limit(0.0, 1) }, Vec::new(), 0);
@@ -255,6 +325,7 @@ impl Campaign<'_> {
                 tests: self.crew.tests(),
                 faults: self.crew.faults.clone(),
                 effort,
+                timed: self.time_left().is_some(),
             };
             refined = self.crew.ask(0, &request)?;
             if refined.is_some() {
@@ -283,6 +354,38 @@ impl Campaign<'_> {
         };
         let verdicts = program.goals.iter().enumerate().map(verdict).collect();
         self.spent.refine_seconds = started.elapsed().as_secs_f64();
-        Ok(Suite { cases, findings, verdicts, effort: self.spent, ..Suite::default() })
+        Ok(Suite { cases, findings, verdicts, ..Suite::default() })
+    }
+
+    fn strengthen(&mut self, suite: &mut Suite, start: &Start, remainder: Remainder) -> Result<()> {
+        let started = Instant::now();
+        let Some(thread) = self.mutating.take().filter(|_| !terminal::is_interrupted()) else {
+            return Ok(());
+        };
+        let mutated = &thread.join().expect("compiling does not panic")?;
+        let seeds = match self.crew.ask(0, &Request::Export)? {
+            Some(Reply::Exported(tests)) => tests,
+            _ => Vec::new(),
+        };
+        let (unit, goals) = (&*self.compiled.unit, self.compiled.built.program.goals.len());
+        let trial = Trial { unit, mutated, plan: self.plan, goals, remainder, start };
+        let added = trial.run(&suite.cases, seeds)?;
+
+        let tests = added.cases.iter().map(|case| case.test.clone()).collect();
+        let traces = match self.crew.ask(0, &Request::Trace(tests))? {
+            Some(Reply::Traced(traces)) => traces,
+            _ => Vec::new(),
+        };
+        let mut order: Vec<usize> = (0..suite.cases.len()).collect();
+        for (case, edges) in added.cases.into_iter().zip(traces.into_iter().chain(std::iter::repeat(None))) {
+            order.extend(edges.is_some().then_some(suite.cases.len()));
+            suite.cases.push(casewright_model::Case { edges: edges.unwrap_or_default(), ..case });
+        }
+        suite.mutants = added.mutants;
+        suite.rearrange(&order);
+        self.spent.executions += added.executions;
+        self.spent.search_seconds += added.time.as_secs_f64();
+        self.spent.refine_seconds += started.elapsed().saturating_sub(added.time).as_secs_f64();
+        Ok(())
     }
 }

@@ -1,6 +1,8 @@
 //! Says what stands between the search and an open goal.
 
-use casewright_model::{Edge, GoalId, Grade, Number, Operands, Program, SiteKind, Test, Unit, Value};
+use casewright_model::{
+    Edge, GoalId, GoalKind, Grade, Number, Operands, Program, SiteKind, Test, Unit, Value,
+};
 use casewright_search::Search;
 
 /// How far up the chain of conditions the one at fault is looked for.
@@ -19,6 +21,9 @@ pub fn explain(search: &mut Search, goal: GoalId) -> String {
     let Some(mut test) = search.archive.best_test(blocked).map(|test| Test::clone(test)) else {
         let name = &program.routine_at(program.sites[blocked.site()].place).name;
         return match program.sites[edge.site()].kind {
+            SiteKind::Vector if program.goals[goal].kind != GoalKind::Mcdc => {
+                "no test got from the definition to this use, or along this path; it may be infeasible".into()
+            }
             SiteKind::Vector => {
                 "no two tests differ in this condition alone; more --time may find them".into()
             }
@@ -31,6 +36,9 @@ pub fn explain(search: &mut Search, goal: GoalId) -> String {
         return format!("{lead}only tests that then crash or fail an assertion take it, such as {call}");
     }
     search.import(&mut test);
+    if program.goals[goal].kind == GoalKind::Path && blocked == edge {
+        return format!("the most similar test, {call}, follows only part of it; it may be infeasible");
+    }
     let gap = gap(
         program,
         blocked,

@@ -1,8 +1,11 @@
 //! What runs inside a sandboxed worker, and the messages that it answers.
 
 use casewright_executor::Link;
+use casewright_model::WorstCase;
 use casewright_model::{Case, Edge, Fault, Finding, GoalId, Grade, Program, Runner, Start, Test, Unit};
+use casewright_refine::{Bench, finish};
 use casewright_search::{Lead, Leads, Limit, News, Search, strategy_named};
+use casewright_stress::{Stress, Worst};
 use serde::{Deserialize, Serialize};
 
 use crate::obstacles;
@@ -14,11 +17,21 @@ pub enum Request {
     Export,
     /// Why each of these goals is still open.
     Explain(Vec<GoalId>),
+    /// The edges that each of these whole tests takes, if it passes.
+    Trace(Vec<Test>),
+    /// Looks for the goal's worst case, given the suite's tests.
+    Stress {
+        goal: GoalId,
+        known: Vec<Test>,
+        limit: Limit,
+    },
     Refine {
         start: Start,
         tests: Vec<Test>,
         faults: Vec<(Fault, Test)>,
         effort: u64,
+        /// Whether the clock may limit the effort too.
+        timed: bool,
     },
 }
 
@@ -40,6 +53,9 @@ pub enum Reply {
     Searched(Searched),
     Exported(Vec<Test>),
     Explained(Vec<String>),
+    /// With the number of executions.
+    Stressed(Option<(WorstCase, Worst)>, u64),
+    Traced(Vec<Option<Vec<Edge>>>),
     Refined(Vec<Case>, Vec<Finding>),
 }
 
@@ -57,6 +73,9 @@ pub struct Searched {
 
 /// The most kept tests that are offered to refinement besides the finds.
 const MOST_OFFERED: usize = 3000;
+
+/// The longest input that is tried for a worst case.
+const WORST_CASE_ELEMENTS: usize = 32;
 
 pub fn serve(
     unit: &Unit,
@@ -87,13 +106,29 @@ pub fn serve(
             Request::Explain(goals) => Reply::Explained(
                 goals.into_iter().map(|goal| obstacles::explain(&mut search, goal)).collect(),
             ),
-            Request::Refine { start, mut tests, faults, effort } => {
+            Request::Stress { goal, known, limit } => {
+                let seeds = [known.clone(), search.archive.tests()].concat();
+                match Stress::new(unit, program, search.runner, goal, WORST_CASE_ELEMENTS, seed) {
+                    Some(mut stress) => {
+                        stress.search(&seeds, limit);
+                        let executions = stress.executions;
+                        Reply::Stressed(stress.conclude(&known), executions)
+                    }
+                    None => Reply::Stressed(None, 0),
+                }
+            }
+            Request::Trace(tests) => {
+                let mut bench = Bench::new(unit, program, search.runner, Vec::new());
+                Reply::Traced(tests.iter().map(|test| Some(finish(&mut bench, test, &[])?.edges)).collect())
+            }
+            Request::Refine { start, mut tests, faults, effort, timed } => {
                 // These have been trimmed since they were found, and give a wider choice.
                 let kept = search.archive.entries.iter().filter(|entry| entry.grade > Grade::Failing);
                 let cheap = kept.filter(|entry| entry.pioneer || entry.cost < 20_000).take(MOST_OFFERED);
                 tests.extend(cheap.map(|entry| Test::clone(&entry.test)));
-                let (cases, findings) =
-                    casewright_refine::refine(unit, program, search.runner, &start, tests, faults, effort);
+                let mut bench = Bench::new(unit, program, search.runner, faults);
+                bench.started = timed.then(std::time::Instant::now);
+                let (cases, findings) = casewright_refine::refine(bench, &start, tests, effort);
                 Reply::Refined(cases, findings)
             }
         };

@@ -118,6 +118,13 @@ pub const FAULT: &str = "casewright_fault";
 pub const FAULTS: [FaultKind; 4] =
     [FaultKind::Abort, FaultKind::IndexOutOfBounds, FaultKind::DivisionByZero, FaultKind::SignedOverflow];
 
+/// `uint64_t (uint32_t point, uint64_t original, uint64_t left, uint64_t right)`, in a mutated
+/// program only. Gives the value to go on with. Values are raw bits, extended with zeros.
+pub const MUTATE: &str = "casewright_mutate";
+
+/// `void (uint32_t edge)`, at the entry and at each branch outcome of a routine that has path goals.
+pub const TURN: &str = "casewright_turn";
+
 /// Volatile accesses of 1, 2, 4 or 8 bytes at these addresses go to the two hooks below, and not to
 /// memory. So does any access at a constant address in the range.
 pub const REGISTERS: Range<usize> = 0x1000..1 << 32;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use casewright_model::{Operands, Place, PlaceId, Program, RoutineId, Site, SiteId, SiteKind, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::{Builder, Value};
+use crate::llvm::{Block, Builder, Value};
 use crate::marker::{Marker, Markers};
 
 pub struct Atlas {
@@ -16,6 +16,12 @@ pub struct Atlas {
     pub routine: RoutineId,
     /// The checks for overflow that end a run, because they guard a division.
     pub fatal_overflows: FxHashSet<SiteId>,
+    /// How many sites each `Fork` marker chooses among.
+    pub forks: FxHashMap<SiteId, usize>,
+    /// The `Vector` sites that a run can meet only if it passes each block.
+    pub passes: FxHashMap<Block, Vec<SiteId>>,
+    /// The sites whose answers the runner is told in order, for path goals.
+    pub turns: FxHashSet<SiteId>,
     files: FxHashMap<PathBuf, usize>,
     debug_files: FxHashMap<usize, usize>,
     places: FxHashMap<Place, PlaceId>,
@@ -29,6 +35,9 @@ impl Atlas {
             markers,
             routine: RoutineId(0),
             fatal_overflows: FxHashSet::default(),
+            forks: FxHashMap::default(),
+            passes: FxHashMap::default(),
+            turns: FxHashSet::default(),
             files: FxHashMap::default(),
             debug_files: FxHashMap::default(),
             places: FxHashMap::default(),

@@ -23,7 +23,7 @@ pub(crate) const MAIN: &str = "casewright_main";
 /// file has them.
 const FLAGS: &str = "-w -O0 -fPIC -fvisibility=default -fno-stack-protector -fno-exceptions -fno-lto \
     -fno-asynchronous-unwind-tables -fno-unwind-tables -fomit-frame-pointer -g0 -gline-tables-only \
-    -gno-column-info -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes -Xclang -disable-llvm-verifier \
+    -gcolumn-info -ffp-contract=off -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes -Xclang -disable-llvm-verifier \
     -fprofile-instr-generate -fno-sanitize=all -fsanitize-trap=all \
     -fsanitize=shift,integer-divide-by-zero,float-cast-overflow,array-bounds,builtin,vla-bound,nonnull-attribute \
     -c -emit-llvm -o -";
@@ -44,6 +44,9 @@ fn overflow_wraps(flags: &[String]) -> bool {
     let last = flags.iter().rev().find(|flag| flag.ends_with("wrapv") || flag.ends_with("strict-overflow"));
     last.is_some_and(|flag| flag == "-fwrapv" || flag == "-fno-strict-overflow")
 }
+
+/// A flag for the file under test, without which its variables have no all-uses goals.
+pub const KEEP_NAMES: &str = "-fno-discard-value-names";
 
 /// Compiles the file or, for the file under test, the thunk that includes it.
 pub fn compile(file: &SourceFile, thunk: Option<&str>) -> Result<Bitcode> {

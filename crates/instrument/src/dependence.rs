@@ -184,6 +184,10 @@ pub fn analyse(atlas: &mut Atlas, cfg: &Cfg, routines: &FxHashMap<Value, Routine
     let entry = atlas.program.routines[atlas.routine].entry;
     for (index, causes) in graph.dependences(Edge::new(entry, true)).iter().enumerate() {
         let node = &graph.nodes[index];
+        for &site in atlas.passes.get(&cfg.blocks[index]).into_iter().flatten() {
+            let needed = &mut atlas.program.sites[site].depends_on;
+            needed.extend(causes.first().filter(|cause| !needed.contains(cause)));
+        }
         let mut following = None;
         for (position, &site) in node.sites.iter().enumerate() {
             let kind = atlas.program.sites[site].kind;

@@ -98,6 +98,22 @@ impl Expander<'_> {
         let site = SiteId(id.as_u64().unwrap_or(0) as u32);
         let state = builder.address(state_address(site));
         let gauges = Gauges { builder, aside: &self.atlas.builder, probes };
+        let state_after = |index: Value| {
+            let size = builder.number(64, size_of::<SiteState>() as u64);
+            let offset = builder.binary(Opcode::MUL, builder.resize(index, 64, false), size);
+            let address = builder.binary(Opcode::ADD, offset, builder.number(64, state_address(site) as u64));
+            builder.cast(Opcode::INT_TO_PTR, address, state.ty())
+        };
+        if matches!(marker, Marker::Entry | Marker::Branch | Marker::Case) && self.atlas.turns.contains(&site)
+        {
+            let yes = if marker == Marker::Branch { call.operand(1) } else { builder.number(1, 1) };
+            let edge = builder.binary(
+                Opcode::ADD,
+                builder.resize(yes, 32, false),
+                builder.number(32, 2 * u64::from(site.0)),
+            );
+            builder.call(self.module.declare(abi::TURN, self.module.void().function(&[edge.ty()])), &[edge]);
+        }
         match marker {
             Marker::Garbage => {}
             Marker::Place => self.set_control(offset_of!(Control, place), id),
@@ -108,12 +124,16 @@ impl Expander<'_> {
                 builder.call(probes.hit, &[state]);
                 self.burn(self.atlas.program.sites[site].place, 0);
             }
-            Marker::Vector => {
-                let size = builder.number(64, size_of::<SiteState>() as u64);
-                let offset = builder.binary(Opcode::MUL, builder.resize(call.operand(1), 64, false), size);
-                let address =
-                    builder.binary(Opcode::ADD, offset, builder.number(64, state_address(site) as u64));
-                builder.call(probes.hit, &[builder.cast(Opcode::INT_TO_PTR, address, state.ty())]);
+            Marker::Vector => _ = builder.call(probes.hit, &[state_after(call.operand(1))]),
+            Marker::Meet => _ = builder.call(probes.meet, &[state, call.operand(1)]),
+            Marker::Fork => {
+                let (index, yes) = (call.operand(1), call.operand(1).operand(1).operand(0));
+                let (other, gauge) =
+                    (builder.binary(Opcode::XOR, index, builder.number(32, 1)), gauges.of_condition(yes));
+                probes.fork(builder, [index, other].map(state_after), yes, &gauge);
+                let sites =
+                    self.atlas.program.sites.iter_mut().skip(site.index()).take(self.atlas.forks[&site]);
+                sites.for_each(|site| site.operands = gauge.operands);
             }
             Marker::Branch if call.operand(1).as_u64() == Some(1) => _ = builder.call(probes.hit, &[state]),
             Marker::Branch => {
@@ -217,14 +237,7 @@ impl Expander<'_> {
         if instruction.opcode() == Opcode::LOAD {
             return instruction.set_operand(0, builder.call(self.probes.read, &[address, size]));
         }
-        let value = match (instruction.operand(0), ty.float_bits()) {
-            (value, Some(bits)) => builder.cast(Opcode::BIT_CAST, value, builder.int(bits)),
-            (value, None) if ty.is_pointer() => builder.cast(Opcode::PTR_TO_INT, value, builder.int(64)),
-            (value, None) => value,
-        };
-        instruction.set_operand(
-            1,
-            builder.call(self.probes.write, &[address, size, builder.resize(value, 64, false)]),
-        );
+        let value = builder.to_word(instruction.operand(0));
+        instruction.set_operand(1, builder.call(self.probes.write, &[address, size, value]));
     }
 }

@@ -21,22 +21,26 @@ mod lower;
 mod mapping;
 pub mod marker;
 mod mcdc;
+mod mutants;
 mod object;
+mod paths;
 mod probes;
 mod quote;
 mod references;
 mod sites;
 mod survey;
 mod texts;
+mod uses;
 mod varargs;
 
 use anyhow::Result;
-use casewright_model::{GoalKind, Program, RoutineId, Unit};
+use casewright_model::{GoalKind, Mutant, Program, RoutineId, SiteId, Unit};
 
 use crate::atlas::Atlas;
-pub use crate::compile::{Bitcode, compile};
+pub use crate::compile::{Bitcode, KEEP_NAMES, compile};
 use crate::expand::Expander;
 use crate::llvm::{Context, Module, Value};
+use crate::mutants::Mutator;
 use crate::probes::{Inlining, Probes};
 
 pub struct Built {
@@ -49,7 +53,7 @@ pub struct Built {
 pub fn build(unit: &Unit, bitcode: &[Bitcode], goals: &[GoalKind]) -> Result<Built> {
     let context = Context::new()?;
     let linked = link::link(&context, unit, bitcode)?;
-    let (mut atlas, routines) = survey::survey(&linked, unit, goals)?;
+    let (mut atlas, routines) = survey::survey(&linked, unit, goals, None)?;
     let ir = lower::lower(&linked.module, unit, &atlas.program);
     let object = finish(&context, &linked.module, &mut atlas, &routines, Inlining::None)?;
     Ok(Built { program: atlas.program, object, ir })
@@ -63,9 +67,33 @@ pub fn optimised(unit: &Unit, bitcode: &[Bitcode], goals: &[GoalKind]) -> Result
     const FEW_SITES: usize = 1000;
     let context = Context::new()?;
     let linked = link::link(&context, unit, bitcode)?;
-    let (mut atlas, routines) = survey::survey(&linked, unit, goals)?;
+    let (mut atlas, routines) = survey::survey(&linked, unit, goals, None)?;
     let inlining = if atlas.program.sites.len() <= FEW_SITES { Inlining::All } else { Inlining::Counts };
     finish(&context, &linked.module, &mut atlas, &routines, inlining)
+}
+
+/// The unit with its mutants compiled in. Its program is not that of [`build`]: it has a site and a
+/// goal for each mutant, in their order, and watches no branches.
+pub struct Mutated {
+    pub built: Built,
+    pub mutants: Vec<Mutant>,
+    pub mutations: Vec<casewright_ir::Mutation>,
+    pub first_site: SiteId,
+}
+
+/// May be called on any thread.
+pub fn mutated(unit: &Unit, bitcode: &[Bitcode]) -> Result<Mutated> {
+    let context = Context::new()?;
+    let linked = link::link(&context, unit, bitcode)?;
+    let mut mutator = Mutator::new(&linked);
+    let (mut atlas, routines) = survey::survey(&linked, unit, &[], Some(&mut mutator))?;
+    let ir = lower::lower(&linked.module, unit, &atlas.program);
+    let first_site = mutator.add_sites(&mut atlas);
+    anyhow::ensure!(atlas.program.sites.len() <= abi::MAX_SITES, "the code has too many mutants");
+    mutator.expand(&atlas);
+    let object = finish(&context, &linked.module, &mut atlas, &routines, Inlining::None)?;
+    let Mutator { mutants, mutations, .. } = mutator;
+    Ok(Mutated { built: Built { program: atlas.program, object, ir }, mutants, mutations, first_site })
 }
 
 fn finish(

@@ -28,13 +28,18 @@ pub enum Marker {
     Check,
     /// `(first site, i32 index)`: the `Vector` site that is `index` after the first is met.
     Vector,
+    /// Like `Vector`, where the index is an even number plus a condition. The site for the other
+    /// answer gets that condition's distance.
+    Fork,
+    /// `(site, i1 met)`, for a `Vector` site.
+    Meet,
     /// `(place)`: what follows, up to the next of these or the next call, is at that `PlaceId`.
     Place,
     /// `i64 ()`: any bits. Locals start with these.
     Garbage,
 }
 
-const NAMES: [(Marker, &str); 9] = [
+const NAMES: [(Marker, &str); 11] = [
     (Marker::Entry, "casewright.entry"),
     (Marker::Branch, "casewright.branch"),
     (Marker::Switch, "casewright.switch"),
@@ -42,6 +47,8 @@ const NAMES: [(Marker, &str); 9] = [
     (Marker::Match, "casewright.match"),
     (Marker::Check, "casewright.check"),
     (Marker::Vector, "casewright.vector"),
+    (Marker::Fork, "casewright.fork"),
+    (Marker::Meet, "casewright.meet"),
     (Marker::Place, "casewright.place"),
     (Marker::Garbage, "casewright.garbage"),
 ];
@@ -56,9 +63,9 @@ impl Markers {
             let (void, id) = (module.void(), module.int(32));
             let ty = match marker {
                 Marker::Entry | Marker::Case | Marker::Match | Marker::Place => void.function(&[id]),
-                Marker::Branch | Marker::Check => void.function(&[id, module.int(1)]),
+                Marker::Branch | Marker::Check | Marker::Meet => void.function(&[id, module.int(1)]),
                 Marker::Switch => void.function(&[id, module.int(64)]),
-                Marker::Vector => void.function(&[id, id]),
+                Marker::Vector | Marker::Fork => void.function(&[id, id]),
                 Marker::Garbage => module.int(64).function(&[]),
             };
             module.declare(name, ty)

@@ -80,6 +80,15 @@ done:
   ret void
 }
 
+define void @casewright.hit.if(ptr %state, i1 %met) #0 {
+  br i1 %met, label %count, label %done
+count:
+  call void @casewright.hit(ptr %state)
+  br label %done
+done:
+  ret void
+}
+
 ; `order` counts a routine's loops from the outside in, with zero for its entry.
 define void @casewright.burn(i32 %place, i16 %order) #0 {
   %fuel = load i64, ptr inttoptr (i64 $FUEL to ptr)
@@ -369,6 +378,15 @@ measure:
   call preserve_mostcc void @casewright.near.$MEASURE(ptr %state, i64 %left, i64 %right, i1 %beyond)
   br label %done
 done:
+  ret void
+}
+
+; A branch whose two answers are sites of their own.
+define void @casewright.fork.$MEASURE(ptr %own, ptr %other, i1 %yes, i64 %left, i64 %right, i1 %tie) noinline nounwind {
+  call void @casewright.note(ptr %own, i64 -1, i64 0, i64 0)
+  call void @casewright.take(ptr %own)
+  %beyond = icmp eq i1 %yes, %tie
+  call preserve_mostcc void @casewright.near.$MEASURE(ptr %other, i64 %left, i64 %right, i1 %beyond)
   ret void
 }
 

@@ -96,6 +96,7 @@ fn text(inlining: Inlining) -> String {
 pub struct Probes {
     pub take: Value,
     pub hit: Value,
+    pub meet: Value,
     pub burn: Value,
     pub watch: Value,
     pub choose: Value,
@@ -104,8 +105,8 @@ pub struct Probes {
     pub sum: Value,
     pub either: Value,
     pub fault: Value,
-    /// By measure: for a branch, for a check, and for the distance alone.
-    measuring: Vec<[Value; 3]>,
+    /// By measure: for a branch, for a check, for the distance alone, and for a fork.
+    measuring: Vec<[Value; 4]>,
 }
 
 impl Probes {
@@ -116,11 +117,12 @@ impl Probes {
         let find = |name: &str| named(&format!("casewright.{name}"));
         let family = |&(measure, ..): &(&str, &str, bool)| {
             let find = |kind: &str| find(&format!("{kind}.{measure}"));
-            Ok([find("branch")?, find("check")?, find("distance")?])
+            Ok([find("branch")?, find("check")?, find("distance")?, find("fork")?])
         };
         Ok(Self {
             take: find("take")?,
             hit: find("hit")?,
+            meet: find("hit.if")?,
             burn: find("burn")?,
             watch: find("watch")?,
             choose: find("choose")?,
@@ -136,6 +138,11 @@ impl Probes {
     pub fn branch(&self, builder: &Builder, state: Value, yes: Value, gauge: &Gauge) {
         let ([left, right], tie) = (gauge.sides, builder.number(1, gauge.tie.into()));
         builder.call(self.measuring[gauge.measure as usize][0], &[state, yes, left, right, tie]);
+    }
+
+    pub fn fork(&self, builder: &Builder, [own, other]: [Value; 2], yes: Value, gauge: &Gauge) {
+        let ([left, right], tie) = (gauge.sides, builder.number(1, gauge.tie.into()));
+        builder.call(self.measuring[gauge.measure as usize][3], &[own, other, yes, left, right, tie]);
     }
 
     pub fn check(&self, builder: &Builder, state: Value, failed: Value, gauge: &Gauge, fault: Value) {

@@ -154,6 +154,53 @@ fn substitute<'a>(
     result
 }
 
+/// What the source has at one position.
+pub struct Spot {
+    /// A word, or a whole operator.
+    pub token: String,
+    /// The expression around it, as far as it lies on the line.
+    pub excerpt: String,
+    /// The token is a name with `=` after it.
+    pub is_declared: bool,
+    /// The token starts an expression such as `a->b[2]`.
+    pub is_subscripted: bool,
+}
+
+const OPERATORS: [&str; 21] = [
+    "<<=", ">>=", "==", "!=", "<=", ">=", "<<", ">>", "++", "--", "->", "&&", "||", "+=", "-=", "*=", "/=",
+    "%=", "&=", "|=", "^=",
+];
+
+/// Like [`tokens`], but with each operator in one piece.
+fn whole_tokens(line: &[u8]) -> Vec<&[u8]> {
+    let (mut placed, mut at) = (Vec::new(), 0);
+    while let rest @ [_, ..] = &line[at..] {
+        let operator = OPERATORS.iter().find(|operator| rest.starts_with(operator.as_bytes()));
+        let (length, is_gap) = match length_of_gap(rest) {
+            0 => (operator.map_or_else(|| tokens(rest).next().map_or(1, <[u8]>::len), |it| it.len()), false),
+            gap => (gap, true),
+        };
+        placed.push(if is_gap { SPACE } else { &rest[..length] });
+        at += length;
+    }
+    placed
+}
+
+/// How many of the tokens belong to the expression that they continue, reading in one direction.
+fn reach<'a>(tokens: impl Iterator<Item = &'a [u8]>, [opening, closing]: [&[u8]; 2]) -> usize {
+    /// In bytes.
+    const FARTHEST: usize = 40;
+    let (mut depth, mut length) = (0, 0);
+    let belongs = |token: &&[u8]| {
+        let is_one_of = |signs: &[u8]| matches!(token, [sign] if signs.contains(sign));
+        depth += i32::from(is_one_of(opening)) - i32::from(is_one_of(closing));
+        length += token.len();
+        let separates = is_one_of(b",?:") || matches!(*token, b"&&" | b"||" | b"else");
+        depth >= 0 && !is_one_of(b";{}") && !(depth == 0 && separates) && length <= FARTHEST
+    };
+    tokens.take_while(belongs).count()
+}
+
 #[derive(Default)]
 pub struct Sources(FxHashMap<PathBuf, Source>);
 
@@ -161,6 +208,44 @@ impl Sources {
     fn load(&mut self, path: &Path) {
         if !self.0.contains_key(path) {
             self.0.insert(path.to_owned(), Source::new(std::fs::read(path).unwrap_or_default()));
+        }
+    }
+
+    pub fn spot(&mut self, path: &Path, (line, column): (u32, u32)) -> Spot {
+        /// Generated code may have lines of any length, and each spot reads its own.
+        const WINDOW: usize = 300;
+        self.load(path);
+        let source = &self.0[path];
+        let at = source.offset((line, column));
+        let start = source.offset((line, 1)).max(at.saturating_sub(WINDOW)).min(at);
+        let end = source.offset((line + 1, 1)).clamp(at, at + WINDOW);
+        let (before, after) = (whole_tokens(&source.bytes[start..at]), whole_tokens(&source.bytes[at..end]));
+        let mut back = reach(before.iter().rev().copied(), [b")]", b"(["]);
+        if let Some(keyword) =
+            before[before.len() - back..].iter().rposition(|it| matches!(*it, b"if" | b"while" | b"for"))
+        {
+            // The statement that an `if` guards on the same line starts after its condition.
+            let head = &before[before.len() - back + keyword..];
+            let opened = head.iter().position(|it| *it == b"(").map_or(0, |at| at + 1);
+            let mut depth = 0;
+            let closes = |token: &&[u8]| {
+                depth += i32::from(*token == b"(") - i32::from(*token == b")");
+                depth < 0
+            };
+            back = head[opened..].iter().position(closes).map_or(0, |at| head.len() - opened - at - 1);
+        }
+        let mut around =
+            [&before[before.len() - back..], &after[..reach(after.iter().copied(), [b"([", b")]"])]].concat();
+        around.dedup_by(|a, b| *a == SPACE && *b == SPACE);
+        let mut rest = after.iter().skip(1).filter(|token| **token != SPACE).peekable();
+        let is_name = after.first().is_some_and(|token| is_word(token[0]));
+        let is_declared = is_name && rest.peek().is_some_and(|next| **next == b"=");
+        let is_path = |token: &&&[u8]| is_word(token[0]) || matches!(**token, b"." | b"->");
+        Spot {
+            token: String::from_utf8_lossy(after.first().copied().unwrap_or_default()).into_owned(),
+            excerpt: String::from_utf8_lossy(&trimmed(&around).concat()).replace('`', "'"),
+            is_declared,
+            is_subscripted: is_name && rest.find(|token| !is_path(token)).is_some_and(|next| *next == b"["),
         }
     }
 

@@ -174,6 +174,7 @@ fn risk(atlas: &Atlas, instruction: Value) -> Risk {
         (_, Some(callee)) if callee.is_intrinsic() => {
             RISKY_INTRINSICS.iter().any(|start| callee.name_starts_with(start))
         }
+        _ if crate::mutants::is_point(instruction) => false,
         (_, Some(_)) if atlas.markers.identify(instruction).is_none() => return Risk::Call,
         (_, Some(_)) => atlas.marked(instruction).is_some_and(|(_, site)| fatal_kind(atlas, site).is_some()),
         (Opcode::ALLOCA, _) => !instruction.operand(0).is_constant(),

@@ -9,23 +9,41 @@ use crate::cfg::Cfg;
 use crate::link::{Linked, is_routine, source_name};
 use crate::llvm::Value;
 use crate::marker::Markers;
+use crate::mutants::Mutator;
 use crate::quote::Sources;
 use crate::references::References;
-use crate::{abi, checks, counters, dependence, goals, sites, texts};
+use crate::{abi, checks, counters, dependence, goals, paths, sites, texts, uses};
+
+const ALLOCATORS: [&str; 8] =
+    ["malloc", "calloc", "realloc", "reallocarray", "aligned_alloc", "posix_memalign", "strdup", "strndup"];
 
 /// Gives the routines' functions too, by `RoutineId`. Leaves the module as [`crate::marker`] describes.
-pub fn survey(linked: &Linked, unit: &Unit, kinds: &[GoalKind]) -> Result<(Atlas, Vec<Value>)> {
+pub fn survey(
+    linked: &Linked,
+    unit: &Unit,
+    kinds: &[GoalKind],
+    mut mutator: Option<&mut Mutator>,
+) -> Result<(Atlas, Vec<Value>)> {
     let module = &linked.module;
     let functions: Vec<Value> = module.functions().filter(|&function| is_routine(function)).collect();
     let ids: FxHashMap<Value, RoutineId> = functions.iter().copied().zip((0..).map(RoutineId)).collect();
     let mut atlas = Atlas::new(unit, module.builder(), Markers::of(module));
     let (mut sources, mut references) = (Sources::default(), References::default());
+    let mut outcomes = Vec::new();
     for &function in &functions {
         atlas.routine = ids[&function];
         checks::straighten(&mut atlas, function);
-        let (entry, mapping) = (sites::mark_control(&mut atlas, function), linked.wanted.get(&function));
-        if let Some(mapping) = mapping {
-            goals::add(&mut atlas, &mut sources, function, mapping, kinds);
+        let mapping = linked.wanted.get(&function);
+        if let Some((mutator, mapping)) = mutator.as_deref_mut().zip(mapping) {
+            mutator.mutate(&mut atlas, &mut sources, function, mapping);
+        }
+        let entry = sites::mark_control(&mut atlas, function);
+        if let Some(mapping) = mapping.filter(|_| mutator.is_none()) {
+            let own = goals::add(&mut atlas, &mut sources, function, mapping, kinds);
+            if kinds.contains(&GoalKind::AllUses) {
+                uses::add(&mut atlas, &mut sources, function, &own);
+            }
+            outcomes.extend(kinds.contains(&GoalKind::Path).then_some((function, own)));
         }
         function.first_block().inspect(|&block| sites::fill_locals(&atlas, block));
         let callees = references.of(function).iter().filter_map(|callee| ids.get(callee).copied()).collect();
@@ -37,6 +55,16 @@ pub fn survey(linked: &Linked, unit: &Unit, kinds: &[GoalKind]) -> Result<(Atlas
         });
         // A routine keeps its own frame and sites. What is still inlined is the compiler's own.
         function.remove_attribute("alwaysinline");
+    }
+    if kinds.contains(&GoalKind::WorstCase) {
+        let mut allocates = |&function: &Value| {
+            references
+                .closure(vec![function])
+                .iter()
+                .any(|used| ALLOCATORS.iter().any(|name| used.is_named(name)))
+        };
+        let allocating: Vec<bool> = functions.iter().map(&mut allocates).collect();
+        goals::add_worst_cases(&mut atlas.program, unit, |routine| allocating[routine.index()]);
     }
     counters::erase(module);
     keep_setjmp_callers_in_memory(module);
@@ -52,6 +80,13 @@ pub fn survey(linked: &Linked, unit: &Unit, kinds: &[GoalKind]) -> Result<(Atlas
         }
         sites::mark_places(&mut atlas, &cfg);
         dependence::analyse(&mut atlas, &cfg, &ids);
+    }
+    for (function, own) in &outcomes {
+        atlas.routine = ids[function];
+        paths::add(&mut atlas, *function, own);
+    }
+    if !outcomes.is_empty() {
+        module.run_passes("function(sroa)")?;
     }
     let program = &mut atlas.program;
     ensure!(

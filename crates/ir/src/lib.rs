@@ -6,9 +6,11 @@
 //! about those two sees every behaviour of the compiled code.
 
 mod arithmetic;
+mod mutation;
 
 pub use arithmetic::*;
 use casewright_model::{RoutineId, SiteId};
+pub use mutation::*;
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {

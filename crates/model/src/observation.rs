@@ -2,7 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{GlobalId, StubId, TypeId};
+use crate::{GlobalId, Number, StubId, TypeId};
+
+/// No more of a call's events are recorded.
+pub const MOST_EVENTS: usize = 64;
+/// Of a call's dealings with stubs and registers, only the first are worth reading.
+pub const MOST_ASSERTED_EVENTS: usize = 12;
+/// Of an array of floats, only the first are compared.
+pub const MOST_ASSERTED_FLOATS: usize = 160;
+
+/// The relative error that another maths library may cause.
+pub fn libm_tolerance(number: Number) -> f64 {
+    if number.bits() <= 32 { 1e-5 } else { 1e-12 }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observation {

@@ -17,7 +17,13 @@ pub struct Program {
     pub goals: Vec<Goal>,
     /// String constants of the code, for search to try.
     pub texts: Vec<Vec<u8>>,
+    /// What the user should know about the goals.
+    pub notes: Vec<String>,
 }
+
+/// The texts of the two kinds of worst-case goal.
+pub const MOST_STEPS: &str = "takes the most steps";
+pub const MOST_MEMORY: &str = "takes the most memory";
 
 /// A line of the user's source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,7 +70,8 @@ pub enum SiteKind {
     Match,
     /// Yes when the operation is undefined. The run goes on only after an arithmetic fault.
     Check(FaultKind),
-    /// Yes when a decision is evaluated with one particular set of conditions; never no.
+    /// Yes when several things come together, as the conditions of one evaluation of a decision, the
+    /// steps of a path, or a definition and a use; never no. The last two have distances.
     Vector,
 }
 
@@ -134,14 +141,23 @@ pub struct Goal {
     /// compiler has already shown that it cannot be met.
     pub ways: Vec<Vec<Edge>>,
     /// The region as llvm-cov exports it: file number within its function, first line and column,
-    /// last line and column.
-    pub region: [u32; 5],
+    /// last line and column; and how many earlier branches have that very region, as in a macro
+    /// that uses its argument twice.
+    pub region: [u32; 6],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum GoalKind {
     Branch,
     Mcdc,
+    /// A use of a variable, reached by one of its definitions.
+    AllUses,
+    /// A prime path.
+    Path,
+    /// The input that costs a function the most.
+    WorstCase,
+    /// Only in a mutated program: the mutant changes a value.
+    Mutant,
 }
 
 impl Program {

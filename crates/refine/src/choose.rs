@@ -37,6 +37,7 @@ pub fn cases(bench: &mut Bench, start: &Start, tests: Vec<Test>, effort: u64) ->
     let candidates = measure(bench, tests);
     let mut needs = needs(bench, &candidates, &start.done);
     let kept = kept_cases(bench, &start.kept, &mut needs);
+    needs.retain(|_, _| !start.frozen);
     // The rarest first: their tests take the common edges on the way. Among equals, the deepest.
     let mut order: Vec<Edge> = needs.keys().copied().collect();
     order.sort_by_key(|edge| {
@@ -60,7 +61,9 @@ pub fn cases(bench: &mut Bench, start: &Start, tests: Vec<Test>, effort: u64) ->
         chosen.push((case, grade));
     }
     let mut cases = [kept, without_redundant(chosen, &needs)].concat();
-    add_uncalled(bench, &candidates, &mut cases, effort / 8);
+    if !start.frozen {
+        add_uncalled(bench, &candidates, &start.exempt, &mut cases, effort / 8);
+    }
     cases.sort_by_key(|case| (bench.unit.functions[case.function].line, case.purpose));
     cases
 }
@@ -109,7 +112,10 @@ fn needs(bench: &Bench, candidates: &[Candidate], done: &[GoalId]) -> Needs {
         }
     }
     let mut goals: Vec<_> = bench.program.goals.iter().enumerate().collect();
-    goals.retain(|&(at, _)| done.binary_search(&GoalId::new(at)).is_err());
+    // Any call of its function would do for a worst case, whose test is found elsewhere.
+    goals.retain(|&(at, goal)| {
+        goal.kind != GoalKind::WorstCase && done.binary_search(&GoalId::new(at)).is_err()
+    });
     goals.sort_by_key(|(_, goal)| goal.kind != GoalKind::Branch);
     let mut needs = Needs::default();
     for (at, goal) in goals {
@@ -201,7 +207,13 @@ fn without_redundant(chosen: Vec<(Case, Grade)>, needs: &Needs) -> Vec<Case> {
 }
 
 /// A function with no branches, or with none of its own left, still deserves one test.
-fn add_uncalled(bench: &mut Bench, candidates: &[Candidate], cases: &mut Vec<Case>, effort: u64) {
+fn add_uncalled(
+    bench: &mut Bench,
+    candidates: &[Candidate],
+    exempt: &[String],
+    cases: &mut Vec<Case>,
+    effort: u64,
+) {
     let unit = bench.unit;
     let name = |call: &casewright_model::Call| &unit.functions[call.function].name;
     let mut called: rustc_hash::FxHashSet<&String> =
@@ -210,7 +222,7 @@ fn add_uncalled(bench: &mut Bench, candidates: &[Candidate], cases: &mut Vec<Cas
         / (unit.entries().filter(|&id| !called.contains(&unit.functions[id].name)).count() as u64).max(1);
     for function in unit.entries() {
         let subject = &unit.functions[function];
-        if subject.forced || called.contains(&subject.name) {
+        if subject.forced || called.contains(&subject.name) || exempt.contains(&subject.name) {
             continue;
         }
         let ends_there = |test: &Test| test.calls.last().is_some_and(|call| call.function == function);

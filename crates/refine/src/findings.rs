@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use casewright_model::{
-    Ending, Fault, FaultKind, Finding, Form, LONG_FUEL, Path, Pointer, Test, Unit, Value, endless_loop,
-};
+use casewright_model::{Ending, Fault, FaultKind, Finding, LONG_FUEL, Test, endless_loop};
 
 use crate::bench::Bench;
+use crate::excuses::{is_callers_mistake, is_far_fetched};
 use crate::shrink::Shrinker;
 
 /// How many witnesses of one line are examined before it is put down to the caller.
@@ -75,7 +74,7 @@ fn shows(bench: &mut Bench, fault: Fault, test: &Test, ending: Ending) -> bool {
     }
 }
 
-fn reproduces(bench: &mut Bench, fault: Fault, test: &mut Test) -> bool {
+pub fn reproduces(bench: &mut Bench, fault: Fault, test: &mut Test) -> bool {
     bench.runner.set_fuel(if fault.kind == FaultKind::EndlessLoop { QUICK_FUEL[0] } else { LONG_FUEL });
     let ending = bench.run(test);
     shows(bench, fault, test, ending)
@@ -89,10 +88,7 @@ fn examine(bench: &mut Bench, fault: Fault, mut test: Test, effort: u64) -> Opti
     bench.fit_fuel();
     let holds = |bench: &mut Bench, test: &Test, ending| shows(bench, fault, test, ending);
     let mut test = Shrinker::new(bench, test, effort, holds).everything();
-    if is_far_fetched(unit, &test)
-        || needs_callers_null(bench, fault, &test)
-        || needs_missing_set_up(bench, fault, &test)
-    {
+    if is_callers_mistake(bench, fault, &test) {
         return None;
     }
     bench.runner.set_layout(1);
@@ -109,68 +105,4 @@ fn examine(bench: &mut Bench, fault: Fault, mut test: Test, effort: u64) -> Opti
         test.keep_calls(bench.runner.trace().calls_made);
     }
     Some(Finding { id: String::new(), fault, test })
-}
-
-/// Whether the test holds a value that real callers may well be keeping out.
-pub fn is_far_fetched(unit: &Unit, test: &Test) -> bool {
-    let mut found = false;
-    unit.for_each_slot(test, &mut |_, id, value| {
-        let shape = &unit.shapes[id];
-        found |= shape.doubtful && *value != Value::Unset && *value != unit.simplest(id);
-        match (&shape.form, value) {
-            (Form::Number(domain), &Value::Number(raw)) => {
-                let (named, rank) = (unit.type_of(id).enumerators(), domain.number.rank(raw));
-                found |= !named.is_empty() && named.iter().all(|(_, value)| *value != rank);
-            }
-            (Form::Record { members, .. }, Value::List(values)) => {
-                let mut buffers = members.iter().filter_map(|&member| unit.shapes[member].buffer());
-                found |=
-                    buffers.any(|buffer| !buffer.terminated && unit.has_terminator(buffer, members, values));
-            }
-            _ => {}
-        }
-    });
-    found
-}
-
-/// A null is passed wherever the code tests for one, but callers need not expect it to be safe everywhere.
-fn needs_callers_null(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
-    let unit = bench.unit;
-    let mut nulls: Vec<Path> = Vec::new();
-    unit.for_each_slot(test, &mut |path, shape, value| {
-        let in_call = path[0] as usize >= test.settings.len();
-        let ends_a_list = matches!(unit.shapes[shape].form, Form::Pointer(Pointer { links: true, .. }));
-        let matters =
-            !ends_a_list || matches!(fault.kind, FaultKind::NullDereference | FaultKind::FailedAssertion);
-        // In an overlay, a buffer that was never set is null too.
-        let missing =
-            *value == Value::Null || (*value == Value::Unset && unit.shapes[shape].buffer().is_some());
-        nulls.extend((in_call && missing && matters).then(|| path.to_vec()));
-    });
-    let about_null = matches!(
-        fault.kind,
-        FaultKind::NullDereference
-            | FaultKind::Crash
-            | FaultKind::BadArgument
-            | FaultKind::FailedAssertion
-            | FaultKind::Abort
-    );
-    about_null
-        && nulls.iter().take(16).any(|path| {
-            let mut filled = test.clone();
-            unit.edit(&mut filled, path, |shape, value| *value = unit.simplest_present(shape));
-            !reproduces(bench, fault, &mut filled)
-        })
-}
-
-/// Using a module before initialising it is the caller's mistake.
-fn needs_missing_set_up(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
-    let unit = bench.unit;
-    let mut preparers =
-        unit.function_ids().filter(|&id| unit.functions[id].prepares && id != test.calls[0].function);
-    preparers.any(|preparer| {
-        let mut prepared = test.clone();
-        prepared.calls.insert(0, unit.simplest_call(preparer));
-        prepared.calls.len() <= casewright_model::MAX_CALLS && !reproduces(bench, fault, &mut prepared)
-    })
 }

@@ -3,6 +3,7 @@
 
 mod bench;
 mod choose;
+mod excuses;
 mod findings;
 mod numbers;
 mod observe;
@@ -10,7 +11,7 @@ mod shrink;
 
 pub use bench::Bench;
 use casewright_model::{Case, Finding, Start, Test};
-pub use findings::is_far_fetched;
+pub use excuses::is_far_fetched;
 pub use observe::finish;
 pub use shrink::Shrinker;
 

@@ -52,6 +52,7 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
         name: String::new(),
         function,
         purpose: None,
+        remark: String::new(),
         test: whole,
         kept: None,
         observation,

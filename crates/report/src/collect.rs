@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use casewright_emit::{Written, fault_id, fault_words, goal_words, relative};
-use casewright_model::{GoalId, GoalKind, PlaceId, Program, Suite, Unit, Verdict};
+use casewright_model::{Fate, GoalId, GoalKind, MOST_MEMORY, PlaceId, Program, Suite, Unit, Verdict};
 
 use crate::data::*;
 
@@ -40,7 +40,13 @@ pub fn report(unit: &Unit, program: &Program, suite: &Suite, written: &Written, 
             let (file, line, function) = located(goal.place);
             GoalEntry {
                 suite: written.name.clone(),
-                kind: if goal.kind == GoalKind::Mcdc { Kind::Mcdc } else { Kind::Branch },
+                kind: match goal.kind {
+                    GoalKind::Mcdc => Kind::Mcdc,
+                    GoalKind::AllUses => Kind::AllUses,
+                    GoalKind::Path => Kind::Path,
+                    GoalKind::WorstCase => Kind::WorstCase,
+                    _ => Kind::Branch,
+                },
                 file,
                 line,
                 column: goal.column,
@@ -71,8 +77,94 @@ pub fn report(unit: &Unit, program: &Program, suite: &Suite, written: &Written, 
             reproducer: reproducer.path.clone(),
         }
     });
-    let suites = vec![suite_entry(unit, suite, written, base)];
-    Report { suites, tests: tests.collect(), goals: goals.collect(), findings: findings.collect() }
+    let (mutation, mutants) = mutants(suite, written, base);
+    let worst_cases = suite.worst_cases.iter().filter_map(|worst| {
+        let Verdict::Covered { cases } = &suite.verdicts[worst.goal.index()] else { return None };
+        let goal = &program.goals[worst.goal];
+        Some(WorstCaseEntry {
+            function: located(goal.place).2,
+            measure: if goal.text == MOST_MEMORY { "bytes" } else { "steps" }.into(),
+            size_unit: if worst.in_bits { "bits" } else { "elements" }.into(),
+            points: worst.points.clone(),
+            growth: growth(&worst.points, worst.exceeds_limit),
+            exceeds_limit: worst.exceeds_limit,
+            test: suite.cases[*cases.first()?].name.clone(),
+        })
+    });
+    let mut entry = SuiteEntry {
+        mutation,
+        worst_cases: worst_cases.collect(),
+        ..suite_entry(unit, suite, written, base)
+    };
+    entry.notes.extend(program.notes.iter().cloned());
+    let suites = vec![entry];
+    Report { suites, tests: tests.collect(), goals: goals.collect(), findings: findings.collect(), mutants }
+}
+
+pub const CONSTANT: &str = "constant";
+
+/// The power of the size that fits the last two points. A limit on steps flattens those, so then
+/// the steepest two count.
+fn growth(points: &[(u64, u64)], is_capped: bool) -> String {
+    let slope = |pair: &[(u64, u64)]| {
+        (pair[1].1.max(1) as f64 / pair[0].1.max(1) as f64).ln() / (pair[1].0 as f64 / pair[0].0 as f64).ln()
+    };
+    let mut slopes = points.windows(2).map(slope);
+    match if is_capped { slopes.reduce(f64::max) } else { slopes.next_back() } {
+        None => "unknown".into(),
+        Some(..0.05) if is_capped => "not bound to the size".into(),
+        Some(..0.05) => CONSTANT.into(),
+        Some(power @ ..4.0) => format!("about n^{power:.1}"),
+        Some(_) => "faster than n^4".into(),
+    }
+}
+
+fn mutants(suite: &Suite, written: &Written, base: &Path) -> (Option<Score>, Vec<MutantEntry>) {
+    let (mut score, mut entries, mut files) =
+        (Score::default(), Vec::new(), std::collections::HashMap::new());
+    for mutant in &suite.mutants {
+        let (count, listed) = match &mutant.fate {
+            Fate::Killed { .. } => (&mut score.killed, None),
+            Fate::Untried => (&mut score.untried, None),
+            Fate::Equivalent { reason } => {
+                (&mut score.equivalent, Some((MutantStatus::Equivalent, reason.as_str())))
+            }
+            Fate::Unreached => (&mut score.unreached, Some((MutantStatus::Unreached, "no test runs it"))),
+            Fate::Sanitized { .. } => {
+                let reason =
+                    "it misuses or leaks memory, which only a build with sanitizers is sure to notice";
+                (&mut score.sanitized, Some((MutantStatus::Sanitized, reason)))
+            }
+            survivor => {
+                let reason = match survivor {
+                    Fate::Spared => "a test that kills it was left out, to keep the suite small",
+                    Fate::Masked => "it changes a value, and no assertion notices",
+                    _ => "no input was found for which it changes a value",
+                };
+                (&mut score.survived, Some((MutantStatus::Survived, reason)))
+            }
+        };
+        *count += 1;
+        entries.extend(listed.map(|(status, reason)| MutantEntry {
+            suite: written.name.clone(),
+            kind: mutant.kind,
+            file: files.entry(&mutant.file).or_insert_with(|| relative(base, &mutant.file)).clone(),
+            line: mutant.line,
+            column: mutant.column,
+            function: mutant.function.clone(),
+            text: mutant.excerpt.clone(),
+            change: mutant.change.clone(),
+            status,
+            test: if let Fate::Sanitized { case } = mutant.fate {
+                suite.cases[case].name.clone()
+            } else {
+                String::new()
+            },
+            reason: reason.into(),
+        }));
+    }
+    entries.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
+    ((!suite.mutants.is_empty()).then_some(score), entries)
 }
 
 fn suite_entry(unit: &Unit, suite: &Suite, written: &Written, base: &Path) -> SuiteEntry {
@@ -109,5 +201,6 @@ fn suite_entry(unit: &Unit, suite: &Suite, written: &Written, base: &Path) -> Su
         preconditions,
         progress: effort.progress.iter().map(|point| (point.executions, point.goals_met)).collect(),
         functions: functions.collect(),
+        ..SuiteEntry::default()
     }
 }

@@ -14,6 +14,9 @@ pub struct Report {
     pub tests: Vec<TestEntry>,
     pub goals: Vec<GoalEntry>,
     pub findings: Vec<FindingEntry>,
+    /// Only those that no test kills.
+    #[serde(default)]
+    pub mutants: Vec<MutantEntry>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,6 +39,69 @@ pub struct SuiteEntry {
     /// Executions so far, and goals met by then.
     pub progress: Vec<(u64, usize)>,
     pub functions: Vec<FunctionEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mutation: Option<Score>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub worst_cases: Vec<WorstCaseEntry>,
+}
+
+/// How many mutants have each status.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Score {
+    pub killed: usize,
+    pub sanitized: usize,
+    pub survived: usize,
+    pub unreached: usize,
+    pub equivalent: usize,
+    pub untried: usize,
+}
+
+impl Score {
+    /// The mutants that were tried, and not proved equivalent.
+    pub fn killable(self) -> usize {
+        self.killed + self.sanitized + self.survived + self.unreached
+    }
+}
+
+/// In the order in which they are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MutantStatus {
+    Survived,
+    Sanitized,
+    Unreached,
+    Equivalent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MutantEntry {
+    pub suite: String,
+    pub kind: casewright_model::MutantKind,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub function: String,
+    pub text: String,
+    pub change: String,
+    pub status: MutantStatus,
+    /// The test that fails under the sanitizers, if one does.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub test: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorstCaseEntry {
+    pub function: String,
+    /// `steps` or `bytes`.
+    pub measure: String,
+    /// `elements` or `bits`.
+    pub size_unit: String,
+    /// Sizes, each with the most that was found for it.
+    pub points: Vec<(u64, u64)>,
+    pub growth: String,
+    pub exceeds_limit: bool,
+    pub test: String,
 }
 
 /// Why a function has no tests, or a test was not kept.
@@ -72,10 +138,13 @@ pub struct TestEntry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Branch,
     Mcdc,
+    AllUses,
+    Path,
+    WorstCase,
 }
 
 /// From best to worst.
@@ -156,6 +225,7 @@ impl Report {
         self.tests.retain(|test| is_kept(&test.suite));
         self.goals.retain(|goal| is_kept(&goal.suite));
         self.findings.retain(|finding| is_kept(&finding.suite));
+        self.mutants.retain(|mutant| is_kept(&mutant.suite));
     }
 
     /// The result does not depend on the order in which suites are added.
@@ -168,6 +238,7 @@ impl Report {
         merge(&mut self.tests, other.tests, |test| &test.suite);
         merge(&mut self.goals, other.goals, |goal| &goal.suite);
         merge(&mut self.findings, other.findings, |finding| &finding.suite);
+        merge(&mut self.mutants, other.mutants, |mutant| &mutant.suite);
     }
 
     /// One entry to a line, so that a change makes a small diff.
@@ -183,6 +254,7 @@ impl Report {
             list("tests", &self.tests),
             list("goals", &self.goals),
             list("findings", &self.findings),
+            list("mutants", &self.mutants),
         ];
         format!(
             "{{\n  \"format\": {FORMAT},\n  \"stamp\": \"{STAMP}\",\n  \"executions\": {executions},\n{}\n}}\n",

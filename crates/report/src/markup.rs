@@ -1,6 +1,6 @@
 //! Wording and escaping that several reports share.
 
-use crate::data::SuiteEntry;
+use crate::data::{Kind, SuiteEntry, WorstCaseEntry};
 
 /// Text that stays text in HTML and XML, inside an attribute too.
 pub fn escaped(text: &str) -> String {
@@ -21,6 +21,22 @@ pub fn escaped(text: &str) -> String {
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The kinds of goal that are counted, with what to call them.
+pub const KINDS: [(Kind, &str); 4] = [
+    (Kind::Branch, "branch outcomes"),
+    (Kind::Mcdc, "MC/DC"),
+    (Kind::AllUses, "def-use pairs"),
+    (Kind::Path, "paths"),
+];
+
+impl WorstCaseEntry {
+    pub(crate) fn words(&self) -> String {
+        let (size, most) = self.points.last().copied().unwrap_or_default();
+        let beyond = if self.exceeds_limit { "; some inputs take more steps than a test may" } else { "" };
+        format!("{most} {} for up to {size} {}, growth {}{beyond}", self.measure, self.size_unit, self.growth)
+    }
 }
 
 impl SuiteEntry {

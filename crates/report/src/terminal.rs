@@ -6,11 +6,12 @@ use casewright_emit::Written;
 use casewright_model::{Program, Suite, Unit};
 
 use crate::collect;
-use crate::data::{GoalEntry, Kind, Report, Status, Tally};
-use crate::markup::counted;
+use crate::data::{GoalEntry, Kind, MutantEntry, MutantStatus, Report, Status, Tally};
+use crate::markup::{KINDS, counted};
 
 /// The page has the rest.
 const MOST_OPEN_GOALS: usize = 5;
+const MOST_SURVIVORS: usize = 3;
 const MOST_SKIPPED: usize = 10;
 const LONGEST_CALL: usize = 80;
 
@@ -23,6 +24,14 @@ pub fn summary(unit: &Unit, program: &Program, suite: &Suite, written: &Written)
         effort.compile_seconds + effort.search_seconds + effort.refine_seconds + effort.replay_seconds;
     let mut headline = vec![entry.source.clone(), counted(functions.len(), "function")];
     headline.extend(coverage(&report.goals.iter().collect::<Vec<_>>(), " branch outcomes"));
+    headline.extend(entry.mutation.map(|score| {
+        let proved = if score.equivalent > 0 {
+            format!(" ({} more equivalent)", score.equivalent)
+        } else {
+            String::new()
+        };
+        format!("{} of {} mutants{proved}", score.killed, score.killable())
+    }));
     headline.push(counted(report.tests.len(), "test"));
     headline.extend((!report.findings.is_empty()).then(|| counted(report.findings.len(), "finding")));
     headline.push(format!("{seconds:.1} s"));
@@ -37,6 +46,13 @@ pub fn summary(unit: &Unit, program: &Program, suite: &Suite, written: &Written)
         lines.extend((functions.len() > 1).then(|| format!("  {function:width$}   {}", cells.join("   "))));
         open_goals(&goals, &mut lines);
     }
+    lines.extend(
+        entry
+            .worst_cases
+            .iter()
+            .map(|worst| format!("  worst case of {}: {}", worst.function, worst.words())),
+    );
+    survivors(&report.mutants, &mut lines);
     lines.extend(
         entry
             .skipped
@@ -90,19 +106,34 @@ fn coverage(goals: &[&GoalEntry], branch_words: &str) -> Vec<String> {
         let tally = Tally::of(kind, goals.iter().copied());
         let proved =
             if tally.infeasible > 0 { format!(" ({} infeasible)", tally.infeasible) } else { String::new() };
+        let words = if kind == Kind::Branch { branch_words.into() } else { format!(" {words}") };
         (tally.total() > 0).then(|| format!("{} of {}{words}{proved}", tally.covered, tally.total()))
     };
-    [(Kind::Branch, branch_words), (Kind::Mcdc, " MC/DC")].into_iter().filter_map(cell).collect()
+    KINDS.into_iter().filter_map(cell).collect()
+}
+
+/// A statement or a call that can go unnoticed says most about the code, so those come first.
+fn survivors(mutants: &[MutantEntry], lines: &mut Vec<String>) {
+    let mut all: Vec<_> = mutants.iter().filter(|mutant| mutant.status == MutantStatus::Survived).collect();
+    all.sort_by_key(|mutant| std::cmp::Reverse(mutant.kind));
+    for mutant in all.iter().take(MOST_SURVIVORS) {
+        let file = Path::new(&mutant.file).file_name().unwrap_or_default().display();
+        lines.push(format!("  survived  {file}:{}  in `{}`, {}", mutant.line, mutant.text, mutant.change));
+    }
+    lines.extend(more(all.len(), MOST_SURVIVORS).map(|more| format!("  survived  {more}")));
 }
 
 fn open_goals(goals: &[&GoalEntry], lines: &mut Vec<String>) {
     let mut open: Vec<_> = goals.iter().filter(|goal| goal.status == Status::Open).collect();
+    let all = open.len();
+    open.retain(|goal| goal.justification.is_empty());
     open.sort_by_key(|goal| goal.kind != Kind::Branch);
     for goal in open.iter().take(MOST_OPEN_GOALS) {
         let file = Path::new(&goal.file).file_name().unwrap_or_default().display();
         lines.push(format!("    open  {file}:{}  {}: {}", goal.line, goal.description, goal.reason));
     }
     lines.extend(more(open.len(), MOST_OPEN_GOALS).map(|more| format!("    open  {more}")));
+    lines.extend((all > open.len()).then(|| format!("    justified  {}", counted(all - open.len(), "goal"))));
 }
 
 fn more(count: usize, shown: usize) -> Option<String> {

@@ -29,6 +29,8 @@ struct Data {
 struct Function {
     name: String,
     count: u64,
+    /// The first holds the function.
+    filenames: Vec<std::path::PathBuf>,
     /// First line and column, last line and column, count, file, expanded file, kind.
     regions: Vec<Vec<u64>>,
     /// Likewise, with a count for true and one for false.
@@ -53,25 +55,20 @@ pub fn read(workshop: &Workshop, program: &str, profiles: &str) -> Result<Counts
     let output = workshop.run(&mut export)?.or_fail("llvm-cov failed")?;
     // Warnings come before it, in the same log.
     let json = &output[output.find("{\"").unwrap_or(0)..];
-    let export = Export::deserialize(&mut serde_json::Deserializer::from_str(json));
-    let [data] = export.context("llvm-cov's export could not be read")?.data;
-    // A static's name has its file before it.
-    let named = |function: Function| {
-        (function.name.rsplit([':', ';']).next().unwrap_or_default().to_owned(), function)
-    };
-    Ok(Counts { functions: data.functions.into_iter().map(named).collect() })
+    let mut files = Counts::from_export(json, |_| ()).context("llvm-cov's export could not be read")?;
+    Ok(files.remove(&()).unwrap_or_default())
 }
 
 impl Function {
-    fn branch(&self, [file, span @ ..]: [u32; 5]) -> Option<&[u64]> {
+    fn branch(&self, [file, span @ .., twins]: [u32; 6]) -> Option<&[u64]> {
         let is_it = |branch: &&Vec<u64>| {
             branch.len() > 8 && branch[..4] == span.map(u64::from) && branch[6] == u64::from(file)
         };
-        self.branches.iter().find(is_it).map(Vec::as_slice)
+        self.branches.iter().filter(is_it).nth(twins as usize).map(Vec::as_slice)
     }
 
     /// Known only where all of the decision's conditions stand in one file or macro.
-    fn has_pair(&self, region: [u32; 5]) -> Option<bool> {
+    fn has_pair(&self, region: [u32; 6]) -> Option<bool> {
         let condition = self.branch(region)?;
         self.mcdc_records.iter().find_map(|record| {
             let numbers: Vec<u64> = record.iter().map_while(Value::as_u64).collect();
@@ -91,6 +88,22 @@ impl Function {
 }
 
 impl Counts {
+    /// Reads `llvm-cov export`, and groups the functions by a key of their file.
+    pub fn from_export<K: Eq + std::hash::Hash>(
+        json: &str,
+        key: impl Fn(&std::path::Path) -> K,
+    ) -> serde_json::Result<HashMap<K, Self>> {
+        let [data] = Export::deserialize(&mut serde_json::Deserializer::from_str(json))?.data;
+        let mut groups: HashMap<K, Self> = HashMap::new();
+        for function in data.functions {
+            let file = key(&function.filenames.first().cloned().unwrap_or_default());
+            // A static's name has its file before it.
+            let name = function.name.rsplit([':', ';']).next().unwrap_or_default().to_owned();
+            groups.entry(file).or_default().functions.insert(name, function);
+        }
+        Ok(groups)
+    }
+
     fn function(&self, name: &str, main: Option<&str>) -> Option<&Function> {
         self.functions.get(main.filter(|_| name == "main" || name == "casewright_main").unwrap_or(name))
     }
@@ -101,6 +114,7 @@ impl Counts {
         match goal.kind {
             GoalKind::Branch => Some(function.branch(goal.region)?[if goal.outcome { 4 } else { 5 }]),
             GoalKind::Mcdc => function.has_pair(goal.region).map(u64::from),
+            _ => None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod checks;
 mod ownership;
+mod verify;
 mod view;
 
 use std::collections::{HashMap, HashSet};
@@ -18,12 +19,14 @@ use crate::scripts::StubCall;
 use crate::world::{Stop, world};
 use view::View;
 
-const MAX_EVENTS: usize = 64;
+const MAX_EVENTS: usize = casewright_model::MOST_EVENTS;
 /// No one would read an assertion on more output than this.
 const MAX_TEXT_BYTES: usize = 4096;
 
 pub struct Observer {
     outcomes: Vec<CallOutcome>,
+    /// With this, only its checks are looked at, and those that fail are recorded.
+    expected: Option<&'static Observation>,
     /// The call under way, and the index of the first block that it was given.
     current: usize,
     first_block: usize,
@@ -38,8 +41,9 @@ pub struct Observer {
 }
 
 impl Observer {
-    pub fn new(test: &Test) -> Self {
+    pub fn new(test: &Test, expected: Option<&'static Observation>) -> Self {
         Self {
+            expected,
             outcomes: vec![CallOutcome::default(); test.calls.len()],
             current: usize::MAX,
             first_block: 0,
@@ -147,6 +151,9 @@ pub fn before_call(index: usize, call: &Call, first_block: usize) {
     let Some(observer) = &mut world().observer else { return };
     (observer.current, observer.first_block, observer.scripted_errno) = (index, first_block, 0);
     observer.outcomes[index].made = true;
+    if observer.expected.is_some() {
+        return;
+    }
     let blocks = world().heap.blocks.iter().enumerate();
     let blocks = blocks.filter(|&(at, block)| at >= first_block || block.origin == Origin::Object);
     let frame = (FRAME, unit.type_of(unit.functions[call.function].arguments).size);
@@ -163,9 +170,16 @@ pub fn after_call(call: &Call, result: usize) {
     let errno = unsafe { *world().errno };
     let (unit, view) = (world().unit, View::new());
     let Some(observer) = &mut world().observer else { return };
-    let mut checks = checks::of_call(observer, &view, call, result);
+    let mut checks = match observer.expected.and_then(|expected| expected.calls.get(observer.current)) {
+        Some(expected) => verify::failures(&expected.checks, &view, call, result, errno),
+        None => checks::of_call(observer, &view, call, result),
+    };
     let int = Some(Number::Int { bits: 32, signed: true });
-    if world().image.uses_errno && errno != 0 && errno != observer.scripted_errno {
+    if observer.expected.is_none()
+        && world().image.uses_errno
+        && errno != 0
+        && errno != observer.scripted_errno
+    {
         checks.extend(
             unit.types.iter().position(|ty| ty.number() == int && ty.enumerators().is_empty()).map(|ty| {
                 Check {

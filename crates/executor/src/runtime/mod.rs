@@ -78,6 +78,8 @@ fn hook(name: &str) -> Option<usize> {
         "casewright_stub" => scripts::answer_stub,
         abi::OUT_OF_FUEL => out_of_fuel,
         abi::FAULT => fault,
+        abi::TURN => crate::paths::turn,
+        abi::MUTATE => crate::mutants::mutate,
         abi::REGISTER_READ => scripts::read_register,
         abi::REGISTER_WRITE => scripts::write_register,
         abi::VA_START => varargs::started,

@@ -174,6 +174,7 @@ casewright_toolchain::dynamic_api! {
     fn LLVMGetMDKindIDInContext(context: Handle, name: *const u8, length: u32) -> u32;
     fn LLVMMDNodeInContext(context: Handle, values: *const Value, count: u32) -> Value;
     fn LLVMGetDebugLocLine(value: Value) -> u32;
+    fn LLVMGetDebugLocColumn(value: Value) -> u32;
     fn LLVMGetDebugLocFilename(value: Value, length: *mut u32) -> Text;
     fn LLVMGetDebugLocDirectory(value: Value, length: *mut u32) -> Text;
     fn LLVMInstructionGetDebugLoc(instruction: Value) -> Option<Handle>;
@@ -194,6 +195,7 @@ casewright_toolchain::dynamic_api! {
     fn LLVMBuildICmp(builder: Handle, predicate: IntPredicate, left: Value, right: Value, name: Text) -> Value;
     fn LLVMBuildSelect(builder: Handle, condition: Value, yes: Value, no: Value, name: Text) -> Value;
     fn LLVMBuildExtractValue(builder: Handle, aggregate: Value, index: u32, name: Text) -> Value;
+    fn LLVMBuildAlloca(builder: Handle, ty: Type, name: Text) -> Value;
     fn LLVMBuildLoad2(builder: Handle, ty: Type, address: Value, name: Text) -> Value;
     fn LLVMBuildStore(builder: Handle, value: Value, address: Value) -> Value;
     fn LLVMBuildCall2(builder: Handle, ty: Type, callee: Value, arguments: *const Value, count: u32, name: Text) -> Value;

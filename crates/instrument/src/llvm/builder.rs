@@ -85,6 +85,27 @@ impl Builder {
         unsafe { api::LLVMBuildIntCast2(self.raw, value, self.int(bits), signed.into(), UNNAMED) }
     }
 
+    /// The raw bits of a number or a pointer, extended with zeros to 64.
+    pub fn to_word(&self, value: Value) -> Value {
+        match value.ty().float_bits() {
+            _ if value.ty().is_pointer() => self.cast(Opcode::PTR_TO_INT, value, self.int(64)),
+            Some(bits) => self.resize(self.cast(Opcode::BIT_CAST, value, self.int(bits)), 64, false),
+            None => self.resize(value, 64, false),
+        }
+    }
+
+    /// Undoes [`Self::to_word`].
+    pub fn word_as(&self, word: Value, ty: Type) -> Value {
+        match ty.int_bits().or(ty.float_bits()) {
+            Some(bits) => self.cast(Opcode::BIT_CAST, self.resize(word, bits, false), ty),
+            None => self.cast(Opcode::INT_TO_PTR, word, ty),
+        }
+    }
+
+    pub fn variable(&self, ty: Type) -> Value {
+        unsafe { api::LLVMBuildAlloca(self.raw, ty, UNNAMED) }
+    }
+
     pub fn to_double(&self, value: Value) -> Value {
         unsafe { api::LLVMBuildFPCast(self.raw, value, api::LLVMDoubleTypeInContext(self.context), UNNAMED) }
     }

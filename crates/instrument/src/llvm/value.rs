@@ -251,6 +251,7 @@ impl Value {
         fn set_alignment(bytes: u32) = LLVMSetAlignment;
         /// Also of a function. Zero if unknown.
         fn line() -> u32 = LLVMGetDebugLocLine;
+        fn column() -> u32 = LLVMGetDebugLocColumn;
     }
 
     /// What a call calls; nothing for any other value.

@@ -205,6 +205,11 @@ impl Lowering<'_> {
             arguments.push(self.operand(argument));
         }
         let target = self.operand(callee);
+        if crate::mutants::is_point(call) {
+            let original = arguments[1];
+            self.emit(Op::Call { target, arguments, floats }, 0);
+            return Some(original);
+        }
         let result = self.emit(Op::Call { target, arguments, floats }, bits);
         let is_intrinsic =
             callee.is_intrinsic() || !matches!(self.function[target].op, Op::Address(Symbol::Function(_)));
@@ -231,8 +236,10 @@ impl Lowering<'_> {
                 Op::Probe(site(), self.number(1, 1))
             }
             Marker::Case => Op::Probe(site(), self.number(1, 1)),
-            Marker::Branch | Marker::Check => Op::Probe(site(), self.operand(call.operand(1))),
-            Marker::Vector => Op::Vector { first: site(), count: 0, index: self.operand(call.operand(1)) },
+            Marker::Branch | Marker::Check | Marker::Meet => Op::Probe(site(), self.operand(call.operand(1))),
+            Marker::Vector | Marker::Fork => {
+                Op::Vector { first: site(), count: 0, index: self.operand(call.operand(1)) }
+            }
         };
         Some(self.emit(op, 0))
     }

@@ -8,6 +8,7 @@ use casewright_ir::{self as ir, Symbol};
 use casewright_model::{Program, Unit, write_raw};
 use rustc_hash::FxHashMap;
 
+pub use self::operation::operator_of;
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 use crate::marker::Markers;
 

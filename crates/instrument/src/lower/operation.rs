@@ -47,6 +47,15 @@ fn comparison(predicate: IntPredicate) -> Binary {
     }
 }
 
+/// The operator of a comparison or of plain arithmetic.
+pub fn operator_of(instruction: Value) -> Option<Binary> {
+    match instruction.opcode() {
+        Opcode::ICMP => Some(comparison(instruction.int_predicate())),
+        Opcode::FCMP => Some(Binary::Compare(Reading::Float, Relation(instruction.float_predicate() as u8))),
+        opcode => BINARY.iter().find(|it| it.0 == opcode).map(|it| it.1),
+    }
+}
+
 impl Lowering<'_> {
     pub fn binary(&mut self, op: Binary, a: Register, b: Register) -> Register {
         self.emit(Op::Binary(op, a, b), op.result_bits(self.function[a].bits))
@@ -116,14 +125,7 @@ impl Lowering<'_> {
                 self.resize(a, bits, Unary::ZeroExtend)
             }
             Opcode::FNEG => self.with_number(Binary::Xor, a, 1 << (bits - 1)),
-            Opcode::ICMP => self.binary(comparison(instruction.int_predicate()), a, operands[1]),
-            Opcode::FCMP => {
-                let relation = Relation(instruction.float_predicate() as u8);
-                self.binary(Binary::Compare(Reading::Float, relation), a, operands[1])
-            }
-            _ if let Some(&(_, op)) = BINARY.iter().find(|it| it.0 == opcode) => {
-                self.binary(op, a, operands[1])
-            }
+            _ if let Some(op) = operator_of(instruction) => self.binary(op, a, operands[1]),
             _ => self.emit(Op::Unary(CONVERSIONS.iter().find(|it| it.0 == opcode)?.1, a), bits),
         })
     }

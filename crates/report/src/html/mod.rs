@@ -1,5 +1,6 @@
 //! The whole report as one page that needs no script and no other file.
 
+mod depth;
 mod source;
 
 use std::fmt::Write;
@@ -9,8 +10,8 @@ use std::path::Path;
 use casewright_files::STAMP;
 use casewright_plot::{Axis, Chart, Series};
 
-use crate::data::{FromRoot, GoalEntry, Kind, Report, Status, SuiteEntry, Tally};
-use crate::markup::{counted, escaped};
+use crate::data::{FromRoot, GoalEntry, Kind, Report, Score, Status, SuiteEntry, Tally};
+use crate::markup::{KINDS, counted, escaped};
 
 /// An anchor, a title, and what writes the content.
 type Section = (&'static str, &'static str, fn(&mut Page));
@@ -36,11 +37,16 @@ pub fn page(report: &Report, folder: &Path) -> String {
         files: files.into_iter().collect(),
         html: String::new(),
     };
-    let sections: [Section; 9] = [
+    let sections: [Section; 14] = [
         ("files", "Files", |page| page.suites()),
         ("findings", "Findings", |page| page.findings()),
         ("unmet", "Open and infeasible", |page| page.unmet_goals()),
         ("mcdc", "MC/DC", |page| page.mcdc()),
+        ("uses", "Def-use pairs", |page| page.goals_of(Kind::AllUses, "Pair")),
+        ("paths", "Paths", |page| page.goals_of(Kind::Path, "Path, the most critical first")),
+        ("worst", "Worst cases", |page| page.worst_cases()),
+        ("survivors", "Survivors", |page| page.mutants(false)),
+        ("equivalent", "Equivalent mutants", |page| page.mutants(true)),
         ("assumptions", "Assumptions", |page| page.assumptions()),
         ("notes", "Notes", |page| page.notes()),
         ("progress", "Progress", |page| page.progress()),
@@ -74,7 +80,7 @@ fn bar(tally: Tally) -> String {
 
 fn headline(report: &Report) -> String {
     let mut cards = String::new();
-    for (kind, words) in [(Kind::Branch, "branch outcomes"), (Kind::Mcdc, "MC/DC conditions")] {
+    for (kind, words) in KINDS {
         let tally @ Tally { covered, infeasible, open } = Tally::of(kind, &report.goals);
         if tally.total() > 0 {
             _ = write!(
@@ -84,6 +90,16 @@ fn headline(report: &Report) -> String {
                 bar(tally)
             );
         }
+    }
+    let scores = || report.suites.iter().filter_map(|suite| suite.mutation);
+    let [killed, killable, equivalent] = [|it: Score| it.killed, Score::killable, |it: Score| it.equivalent]
+        .map(|count| scores().map(count).sum::<usize>());
+    if killable > 0 {
+        let bar = bar(Tally { covered: killed, infeasible: 0, open: killable - killed });
+        _ = write!(
+            cards,
+            "<div><b>{killed} of {killable}</b>mutants killed{bar}{equivalent} more proved equivalent</div>"
+        );
     }
     for (count, noun) in [(report.tests.len(), "passing test"), (report.findings.len(), "finding")] {
         _ = write!(cards, "<div><b>{}</div>", counted(count, noun).replacen(' ', "</b>", 1));
@@ -105,6 +121,14 @@ fn prose(text: &str) -> String {
         if at % 2 == 1 { format!("<code>{}</code>", escaped(piece)) } else { escaped(piece) }
     };
     text.split('`').enumerate().map(piece).collect()
+}
+
+/// Why the goal is not covered, in our words and in the user's.
+fn why(goal: &GoalEntry) -> String {
+    match &*goal.justification {
+        "" => prose(&goal.reason),
+        words => format!("{}<br><b>Justified:</b> {}", prose(&goal.reason), escaped(words)),
+    }
 }
 
 fn test_link(suite: &str, test: &str) -> String {
@@ -193,12 +217,7 @@ impl Page<'_> {
             .collect();
         goals.sort_by_key(|goal| goal.status != Status::Open);
         let row = |goal: &GoalEntry| {
-            [
-                self.line_link(&goal.file, goal.line),
-                status(goal),
-                prose(&goal.description),
-                prose(&goal.reason),
-            ]
+            [self.line_link(&goal.file, goal.line), status(goal), prose(&goal.description), why(goal)]
         };
         self.table(["Place", "Status", "Outcome", "Why"], goals.into_iter().map(row).collect());
     }
@@ -206,7 +225,7 @@ impl Page<'_> {
     fn mcdc(&mut self) {
         let row = |goal: &GoalEntry| {
             let pair = [&goal.test, &goal.paired_test].map(|test| test_link(&goal.suite, test)).join("<br>");
-            let evidence = if goal.status == Status::Covered { pair } else { prose(&goal.reason) };
+            let evidence = if goal.status == Status::Covered { pair } else { why(goal) };
             [
                 self.line_link(&goal.file, goal.line),
                 status(goal),

@@ -1,10 +1,10 @@
 //! The source, line by line, with each outcome's verdict beside it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::{Page, status_word};
-use crate::data::{GoalEntry, Kind, Status};
+use crate::data::{GoalEntry, Kind, MutantStatus, Status};
 use crate::lcov::by_file;
 use crate::markup::escaped;
 
@@ -40,10 +40,26 @@ impl Page<'_> {
             );
             *worst = Status::Open;
         }
+        let survivors: Vec<_> =
+            self.report.mutants.iter().filter(|it| it.status == MutantStatus::Survived).collect();
+        for same in survivors.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
+            let title = escaped(&same.iter().map(|it| &*it.change).collect::<Vec<_>>().join("\n"));
+            let (html, _) =
+                marks.entry((&same[0].file, same[0].line)).or_insert((String::new(), Status::Covered));
+            _ = write!(
+                html,
+                r##"<a class="survived" href="#survivors" title="{title}">M{}</a>"##,
+                same.len()
+            );
+        }
+        let goal_lines = self.report.goals.iter().map(|goal| (&*goal.file, goal.line));
+        let linked: BTreeSet<_> =
+            goal_lines.chain(self.report.mutants.iter().map(|it| (&*it.file, it.line))).collect();
         self.html += "<p>Each condition has a mark for its true and its false outcome: <span class=\"marks\">\
             <a class=\"covered\">T</a></span> is covered and leads to its test, <span class=\"marks\">\
             <a class=\"infeasible\">T</a></span> is proved infeasible, and <span class=\"marks\">\
-            <a class=\"open\">T</a></span> is open. The second column counts how often the line ran.</p>\n";
+            <a class=\"open\">T</a></span> is open. <span class=\"marks\"><a class=\"survived\">M2</a></span> counts \
+            surviving mutants. The second column counts how often the line ran.</p>\n";
 
         let counts = by_file(self.report);
         for (index, &file) in self.files.iter().enumerate() {
@@ -64,7 +80,14 @@ impl Page<'_> {
                             format!(r#"<span class="marks">{html}</span>"#),
                         ),
                         None => {
-                            (if runs == Some(&0) { r#" class="open""# } else { "" }.into(), String::new())
+                            let id = linked
+                                .contains(&(file, number))
+                                .then(|| format!(r#" id="L{index}.{number}""#));
+                            (
+                                id.unwrap_or_default()
+                                    + if runs == Some(&0) { r#" class="open""# } else { "" },
+                                String::new(),
+                            )
                         }
                     };
                     let runs = runs.map(u64::to_string).unwrap_or_default();

@@ -87,15 +87,19 @@ impl Prover<'_> {
         let proved = |edge: &&Edge| matches!(self.states[edge.index()], State::Infeasible(_));
         let Some(&edge) = goal.ways.iter().flatten().find(proved) else {
             return match goal.kind {
-                GoalKind::Branch => "the compiler leaves no code that has this outcome".into(),
                 GoalKind::Mcdc => {
                     format!("no two evaluations of the decision differ in `{}` alone", goal.text)
                 }
+                _ => "the compiler leaves no code that has this outcome".into(),
             };
         };
         let reason = match goal.kind {
             GoalKind::Branch => self.explain(edge, Some(goal)),
             GoalKind::Mcdc => self.explain_pair(goal, edge),
+            _ if self.copies[edge.site().index()].is_empty() => "no input gets there".into(),
+            GoalKind::Mutant => "no input makes it give another value".into(),
+            _ if self.goal_of(edge).is_some() => self.explain(edge, None),
+            _ => "the conditions on the way cannot all hold".into(),
         };
         if !self.unit.entries_named {
             return reason;

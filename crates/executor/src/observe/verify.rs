@@ -1,0 +1,121 @@
+//! Evaluates the checks of an earlier observation, as the emitted test would.
+
+use casewright_model::{
+    Call, Check, Expected, Field, Location, Number, Root, Spot, Step, TypeId, TypeKind, Unit,
+};
+
+use super::view::View;
+use super::{globals, slots};
+use crate::memory::heap::Origin;
+use crate::world::world;
+
+/// The checks that do not hold after the call, each with what was found. One whose location cannot
+/// be read is left out, since nobody can say what a real run would find there.
+pub fn failures(checks: &[Check], view: &View, call: &Call, result: usize, errno: i32) -> Vec<Check> {
+    let reader = Reader { unit: world().unit, view, call, result };
+    let failure = |check: &Check| {
+        let found = match check.location.root {
+            Root::Errno => Expected::Number((errno as u32).into()),
+            _ => reader.read(check)?,
+        };
+        (found != check.expected).then(|| Check {
+            location: check.location.clone(),
+            ty: check.ty,
+            expected: found,
+        })
+    };
+    checks.iter().filter_map(failure).collect()
+}
+
+struct Reader<'a> {
+    unit: &'a Unit,
+    view: &'a View,
+    call: &'a Call,
+    result: usize,
+}
+
+impl Reader<'_> {
+    fn root(&self, root: Root) -> Option<(Spot, TypeId)> {
+        let (_, address, ty) = slots(self.call, self.result).chain(globals()).find(|slot| slot.0 == root)?;
+        Some(self.whole(address, ty))
+    }
+
+    fn whole(&self, address: usize, ty: TypeId) -> (Spot, TypeId) {
+        (Spot { address: address as u64, size: self.unit.types[ty].size.min(16), bits: None }, ty)
+    }
+
+    fn member(&self, record: u64, ty: TypeId, name: &str) -> Option<(Spot, TypeId)> {
+        self.unit.types[ty].fields().iter().find_map(|field: &Field| {
+            let spot = Spot::of_field(record, field, self.unit.types[field.ty].size);
+            match &*field.name {
+                "" => self.member(spot.address, field.ty, name),
+                own => (own == name).then_some((spot, field.ty)),
+            }
+        })
+    }
+
+    /// The address of the first element: of the array itself, or of what the pointer points to.
+    fn target(&self, spot: Spot, ty: TypeId) -> Option<usize> {
+        match self.unit.types[ty].kind {
+            TypeKind::Pointer { .. } => self.view.word(spot.address as usize),
+            _ => Some(spot.address as usize),
+        }
+    }
+
+    fn element(&self, spot: Spot, ty: TypeId, index: usize) -> Option<(Spot, TypeId)> {
+        let (unit, start) = (self.unit, self.target(spot, ty)?);
+        let (TypeKind::Pointer { to: declared, .. } | TypeKind::Array { of: declared, .. }) =
+            unit.types[ty].kind
+        else {
+            return None;
+        };
+        // The test knows what its own blocks hold, whatever they are passed as.
+        let block =
+            self.view.block(start).filter(|it| it.1.start == start && unit.types[ty].pointee().is_some());
+        let element = match block.map(|(_, block)| block.origin) {
+            Some(Origin::Input { element, .. }) => unit.shapes[element].ty,
+            Some(Origin::Object) => {
+                let found = world().objects.in_use(world().run).find(|(_, object)| object.variable == start);
+                found.map_or(declared, |(resource, _)| unit.resources[resource].ty)
+            }
+            _ => declared,
+        };
+        Some(self.whole(start.checked_add(index * unit.types[element].size)?, element))
+    }
+
+    fn locate(&self, location: &Location) -> Option<(Spot, TypeId)> {
+        location.steps.iter().try_fold(self.root(location.root)?, |(spot, ty), step| match step {
+            Step::Member(name) => self.member(spot.address, ty, name),
+            Step::Index(index) => self.element(spot, ty, *index),
+        })
+    }
+
+    fn read(&self, check: &Check) -> Option<Expected> {
+        let (spot, ty) = self.locate(&check.location)?;
+        if let Expected::Number(_) = check.expected {
+            let number =
+                self.unit.types[check.ty].number().filter(|&it| self.unit.types[ty].number() == Some(it))?;
+            let raw = spot.read(self.view.bytes(spot.address as usize, spot.size)?) & number.mask();
+            return Some(Expected::Number(match (spot.bits, number) {
+                (Some((_, bits)), Number::Int { signed: true, .. }) => {
+                    number.at_rank(Number::Int { bits, signed: true }.rank(raw))
+                }
+                _ => raw,
+            }));
+        }
+        let target = self.target(spot, ty)?;
+        Some(match check.expected {
+            _ if target == 0 => Expected::Null,
+            Expected::Text(_) => Expected::Text(self.view.text(target)?.to_vec()),
+            Expected::Elements { element, ref bytes } => {
+                Expected::Elements { element, bytes: self.view.bytes(target, bytes.len())?.to_vec() }
+            }
+            Expected::Within { argument, .. } => {
+                let start = self.view.word(self.root(Root::Argument(argument))?.0.address as usize)?;
+                Expected::Within { argument, offset: target.wrapping_sub(start) }
+            }
+            Expected::Written(_) => Expected::Written(world().streams.passed(target)?.written.clone()),
+            _ => Expected::NotNull,
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! The reasons for putting a fault down to the caller. Each is asked of a test that has been shrunk.
+
+use casewright_model::{
+    Call, Expected, Extent, Fault, FaultKind, Form, Number, ObjectUse, Path, Pointer, Role, Root, Test,
+    TypeKind, Unit, Value,
+};
+
+use crate::bench::Bench;
+use crate::findings::reproduces;
+
+/// Unsigned results this near to the top are negated error codes.
+const ERROR_CODES: u128 = 4096;
+
+pub fn is_callers_mistake(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
+    is_far_fetched(bench.unit, test)
+        || needs_callers_null(bench, fault, test)
+        || needs_missing_set_up(bench, fault, test)
+        || mixes_up_untyped_objects(bench, fault, test)
+        || goes_on_after_refusal(bench, test)
+}
+
+/// Whether the test holds a value that real callers may well be keeping out.
+pub fn is_far_fetched(unit: &Unit, test: &Test) -> bool {
+    let mut found = false;
+    unit.for_each_slot(test, &mut |_, id, value| {
+        let shape = &unit.shapes[id];
+        found |= shape.doubtful && *value != Value::Unset && *value != unit.simplest(id);
+        match (&shape.form, value) {
+            (Form::Number(domain), &Value::Number(raw)) => {
+                let (named, rank) = (unit.type_of(id).enumerators(), domain.number.rank(raw));
+                found |= !named.is_empty() && named.iter().all(|(_, value)| *value != rank);
+            }
+            (_, Value::Packed { bytes, .. }) => {
+                let is_doubtful = shape.buffer().is_some_and(|buffer| unit.shapes[buffer.element].doubtful);
+                found |= is_doubtful && bytes.iter().any(|&byte| byte != 0);
+            }
+            (Form::Record { members, .. }, Value::List(values)) => {
+                let mut buffers = members.iter().filter_map(|&member| unit.shapes[member].buffer());
+                found |=
+                    buffers.any(|buffer| !buffer.terminated && unit.has_terminator(buffer, members, values));
+            }
+            _ => {}
+        }
+    });
+    found
+}
+
+/// A null is passed wherever the code tests for one, but callers need not expect it to be safe everywhere.
+fn needs_callers_null(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
+    let unit = bench.unit;
+    let mut nulls: Vec<Path> = Vec::new();
+    unit.for_each_slot(test, &mut |path, shape, value| {
+        let in_call = path[0] as usize >= test.settings.len();
+        let ends_a_list = matches!(unit.shapes[shape].form, Form::Pointer(Pointer { links: true, .. }));
+        let matters =
+            !ends_a_list || matches!(fault.kind, FaultKind::NullDereference | FaultKind::FailedAssertion);
+        // In an overlay, a buffer that was never set is null too.
+        let missing =
+            *value == Value::Null || (*value == Value::Unset && unit.shapes[shape].buffer().is_some());
+        nulls.extend((in_call && missing && matters).then(|| path.to_vec()));
+    });
+    let about_null = matches!(
+        fault.kind,
+        FaultKind::NullDereference
+            | FaultKind::Crash
+            | FaultKind::BadArgument
+            | FaultKind::FailedAssertion
+            | FaultKind::Abort
+    );
+    about_null
+        && nulls.iter().take(16).any(|path| {
+            let mut filled = test.clone();
+            unit.edit(&mut filled, path, |shape, value| *value = unit.simplest_present(shape));
+            !reproduces(bench, fault, &mut filled)
+        })
+}
+
+/// Using a module before initialising it is the caller's mistake.
+fn needs_missing_set_up(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
+    let unit = bench.unit;
+    let mut preparers =
+        unit.function_ids().filter(|&id| unit.functions[id].prepares && id != test.calls[0].function);
+    preparers.any(|preparer| {
+        let mut prepared = test.clone();
+        prepared.calls.insert(0, unit.simplest_call(preparer));
+        prepared.calls.len() <= casewright_model::MAX_CALLS && !reproduces(bench, fault, &mut prepared)
+    })
+}
+
+/// The object that the call takes as a `void *`, whose kind was only guessed from a cast.
+fn untyped_object(unit: &Unit, call: &Call) -> Option<ObjectUse> {
+    let is_untyped = |object: &ObjectUse| {
+        let Some(&[at]) = object.path.as_deref() else { return false };
+        let pointee = unit.types[unit.parameters(call.function)[at as usize].ty].pointee();
+        object.role == Role::Uses && pointee.is_some_and(|to| matches!(unit.types[to].kind, TypeKind::Void))
+    };
+    unit.objects_of(call).into_iter().find(is_untyped)
+}
+
+/// Where one struct is handed round both by its type and as `void *`, those are two interfaces, and
+/// each has its own constructor.
+fn mixes_up_untyped_objects(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
+    let unit = bench.unit;
+    let Some(object) = test.calls.iter().find_map(|call| untyped_object(unit, call)) else { return false };
+    let does = |call: &Call, role| {
+        let key = (object.resource, object.instance, role);
+        unit.objects_of(call).iter().any(|other| (other.resource, other.instance, other.role) == key)
+    };
+    if test.calls.iter().any(|call| does(call, Role::Uses) && untyped_object(unit, call).is_none()) {
+        return true;
+    }
+    let Some(made_at) = test.calls.iter().position(|call| does(call, Role::Makes)) else { return false };
+    unit.resources[object.resource].makers.iter().filter(|&&id| id != test.calls[made_at].function).any(
+        |&maker| {
+            let mut other = test.clone();
+            other.calls[made_at] = unit.simplest_call(maker);
+            unit.redirect(&mut other.calls[made_at], object.resource, Role::Makes, object.instance);
+            !reproduces(bench, fault, &mut other)
+                && bench.runner.trace().calls_made >> (other.calls.len() - 1) == 1
+        },
+    )
+}
+
+/// A stream that has refused its data with an error code cannot be fed more.
+fn goes_on_after_refusal(bench: &mut Bench, test: &Test) -> bool {
+    let (unit, Some((last, earlier))) = (bench.unit, test.calls.split_last()) else { return false };
+    let function = &unit.functions[last.function];
+    let is_data = |&member: &casewright_model::ShapeId| {
+        let buffer = unit.shapes[member].buffer();
+        buffer.is_some_and(|it| {
+            !it.output && unit.element_size(it) == 1 && matches!(it.extent, Extent::Tied { .. })
+        })
+    };
+    let is_stream =
+        unit.shapes[function.arguments].members().iter().any(is_data) && !unit.objects_of(last).is_empty();
+    // What an allocation or a stub refused may well be tried again.
+    if !is_stream || !test.settings.is_empty() || earlier.iter().all(|call| call.function != last.function) {
+        return false;
+    }
+    let (_, seen) = bench.runner.observe(&Test { settings: Vec::new(), calls: earlier.to_vec() });
+    let alike = earlier.iter().zip(&seen.calls).filter(|(call, _)| call.function == last.function);
+    let mut checks = alike.flat_map(|(_, outcome)| &outcome.checks);
+    checks.any(|check| match (&check.expected, unit.types[check.ty].number()) {
+        (&Expected::Number(raw), Some(number @ Number::Int { bits: 32.., .. })) => {
+            check.location.root == Root::Result && number.mask() - (raw & number.mask()) < ERROR_CODES
+        }
+        _ => false,
+    })
+}
