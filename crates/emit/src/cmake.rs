@@ -41,7 +41,7 @@ fn flags(home: &Home, file: &SourceFile, more: &str) -> String {
     if words.is_empty() { words } else { format!("\n  \"SHELL:{}\"", words.trim_start()) }
 }
 
-pub fn targets(unit: &Unit, home: &Home, framework: Framework, cases: &[Case]) -> String {
+pub fn targets(unit: &Unit, home: &Home, framework: Framework, cases: &[&Case]) -> String {
     let (name, machine) = (&home.name, machine_flags(unit).join(" "));
     let mut text = format!(
         "# Written by casewright. {STAMP}\n\

@@ -4,9 +4,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use casewright_files::{check_replaceable, write_generated};
+use casewright_files::{check_replaceable, finish_batch, write_batch};
 
 use crate::names::{identifier, numbered};
+
+const MARK: &str = "# source: ";
 
 /// A suite's place in a folder.
 pub struct Home {
@@ -16,12 +18,19 @@ pub struct Home {
     pub name: String,
 }
 
-/// Keeps other runs from changing the folder until the file is dropped.
+/// Keeps other runs from changing the folder until the file is dropped, and completes what a
+/// killed run had begun to move into place.
 pub fn lock(folder: &Path) -> Result<File> {
     let locked = fs::create_dir_all(folder)
         .and_then(|()| File::open(folder))
         .and_then(|file| file.lock().map(|()| file));
-    locked.with_context(|| folder.display().to_string())
+    let locked = locked.with_context(|| folder.display().to_string())?;
+    finish_batch(folder)?;
+    Ok(locked)
+}
+
+pub fn reproducer(finding: &str) -> String {
+    format!("findings/{finding}.c")
 }
 
 /// The absolute path, with the links in its existing part resolved.
@@ -52,6 +61,7 @@ pub fn relative(folder: &Path, path: &Path) -> String {
 
 impl Home {
     /// Named after the source's stem, and after its folders too if another source has that name.
+    /// A source that was moved finds its suite by the stem.
     pub fn find(folder: &Path, source: &Path) -> Result<Self> {
         let folder = resolved(folder)?;
         let mark = Self { folder: folder.clone(), name: String::new() }.source_mark(source);
@@ -64,9 +74,16 @@ impl Home {
         }
         let rules = |name: &str| fs::read_to_string(folder.join(format!("suites/{name}.mk"))).ok();
         let is_own = |name: &str| rules(name).is_some_and(|rules| rules.lines().any(|line| line == mark));
+        let is_orphan = |name: &str| {
+            let source = |rules: String| {
+                serde_json::from_str::<String>(rules.lines().find_map(|line| line.strip_prefix(MARK))?).ok()
+            };
+            rules(name).and_then(source).is_some_and(|source| !folder.join(source).exists())
+        };
         let name = names
             .iter()
             .find(|name| is_own(name))
+            .or_else(|| names.iter().find(|name| is_orphan(name)))
             .or(names.iter().find(|name| rules(name).is_none()))
             .cloned();
         let name = name.unwrap_or_else(|| numbered("suite", |name| is_own(name) || rules(name).is_none()));
@@ -75,7 +92,7 @@ impl Home {
 
     /// The line of a suite's rules that says whose they are.
     pub fn source_mark(&self, source: &Path) -> String {
-        format!("# source: {:?}", self.relative(source))
+        format!("{MARK}{:?}", self.relative(source))
     }
 
     pub fn relative(&self, path: &Path) -> String {
@@ -98,14 +115,22 @@ impl Home {
         format!("suites/{}.h", self.name)
     }
 
+    pub fn order(&self) -> String {
+        format!("suites/{}.order", self.name)
+    }
+
+    /// Its files apart from the reproducers.
+    pub fn own_files(&self) -> [String; 5] {
+        [self.tests(), self.rules(), self.redirects(), self.cmake(), self.order()]
+    }
+
     pub fn check<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> Result<()> {
         Ok(paths.into_iter().try_for_each(|path| check_replaceable(&self.folder.join(path)))?)
     }
 
     /// Writes all of the files in order, or none if one is the user's.
     pub fn write(&self, files: &[(String, String)]) -> Result<()> {
-        self.check(files.iter().map(|(path, _)| path))?;
-        Ok(files.iter().try_for_each(|(path, text)| write_generated(&self.folder.join(path), text))?)
+        Ok(write_batch(&self.folder, files)?)
     }
 
     /// Removes this suite's unedited reproducers, except the `current` ones.

@@ -9,6 +9,7 @@ mod context;
 mod folder;
 mod framework;
 mod names;
+mod order;
 mod redirect;
 mod render;
 mod replay;
@@ -17,7 +18,7 @@ mod settle;
 mod stubs;
 mod support;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -30,7 +31,7 @@ pub use crate::framework::Framework;
 pub use crate::names::{fault_id, fault_words, goal_words};
 use crate::render::Renderer;
 pub use crate::replay::{Counts, Prepared};
-pub use crate::rules::relative_flags;
+pub use crate::rules::{relative_flags, split_flags};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -84,9 +85,23 @@ pub struct RoutineCounts {
 pub fn check_folder(unit: &Unit, options: &Options) -> Result<()> {
     let home = Home::find(&options.folder, &unit.files[0].path)?;
     let shared = support::files(options.framework).into_iter().map(|(path, _)| path);
-    home.check(
-        &shared.chain([home.tests(), home.rules(), home.redirects(), home.cmake()]).collect::<Vec<_>>(),
-    )
+    home.check(&shared.chain(home.own_files()).collect::<Vec<_>>())
+}
+
+/// The name that the source's suite has in the folder, or would get.
+pub fn suite_name(folder: &Path, source: &Path) -> Result<String> {
+    Ok(Home::find(folder, source)?.name)
+}
+
+/// Whether all of a suite's files are there and unedited, and the shared ones are this version's.
+pub fn is_intact<'a>(options: &Options, name: &str, findings: impl Iterator<Item = &'a str>) -> bool {
+    let home = Home { folder: options.folder.clone(), name: name.into() };
+    let own: Vec<String> = home.own_files().into_iter().chain(findings.map(folder::reproducer)).collect();
+    let is_current =
+        |(path, text): &(String, String)| casewright_files::is_current(&home.folder.join(path), text);
+    support::files(options.framework).iter().all(is_current)
+        && own.iter().all(|path| home.folder.join(path).exists())
+        && home.check(&own).is_ok()
 }
 
 /// The test's statements, as a suite would have them.
@@ -105,16 +120,20 @@ pub fn prepare(unit: &Unit, program: &Program) -> Result<Prepared> {
 /// Names the cases and findings, replays the suite, drops what fails, takes the verdicts from
 /// llvm-cov, and writes the files.
 pub fn write(unit: &Unit, program: &Program, suite: &mut Suite, options: &Options) -> Result<Written> {
-    write_prepared(prepare(unit, program)?, unit, program, suite, options)
+    write_prepared(prepare(unit, program)?, unit, program, suite, options, |_, _| Ok(Vec::new()))
 }
 
 /// Like [`write`], but sooner done if [`prepare`] was called before the search.
+///
+/// `beside` sees the final suite, and gives further files to write in the same step. If it fails,
+/// nothing is written.
 pub fn write_prepared(
     prepared: Prepared,
     unit: &Unit,
     program: &Program,
     suite: &mut Suite,
     options: &Options,
+    beside: impl FnOnce(&Suite, &Written) -> Result<Vec<(String, String)>>,
 ) -> Result<Written> {
     let (started, context) = (Instant::now(), Context::new(unit, program));
     names::name_cases(unit, program, suite);
@@ -141,19 +160,23 @@ pub fn write_prepared(
     let mut files = support::files(options.framework);
     files.push((home.redirects(), redirect::header(&context)));
     for finding in &suite.findings {
-        let (path, (text, call)) = (format!("findings/{}.c", finding.id), renderer.reproducer(finding)?);
+        let (path, (text, call)) = (folder::reproducer(&finding.id), renderer.reproducer(finding)?);
         files.push((path.clone(), text));
         written.reproducers.push(Reproducer { path, call });
     }
+    let order = order::coverage_first(program, &suite.cases);
     files.extend([
+        (home.order(), order::listing(&order)),
         (home.tests(), tests.text),
         (home.rules(), rules::rules(unit, &home, options.framework, &ids)?),
     ]);
-    files.push((home.cmake(), cmake::targets(unit, &home, options.framework, &suite.cases)));
+    files.push((home.cmake(), cmake::targets(unit, &home, options.framework, &order)));
+    written.name.clone_from(&home.name);
+    files.extend(beside(suite, &written)?);
     home.write(&files)?;
     home.remove_stale_reproducers(&files.into_iter().map(|(path, _)| path).collect::<Vec<_>>())?;
 
     suite.effort.replay_seconds = started.elapsed().as_secs_f64();
     let case_lines = tests.case_lines.iter().map(|lines| lines.start).collect();
-    Ok(Written { test_file: home.tests(), name: home.name, case_lines, ..written })
+    Ok(Written { test_file: home.tests(), case_lines, ..written })
 }

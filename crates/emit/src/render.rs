@@ -143,6 +143,7 @@ impl Renderer<'_> {
                 format!("{}:{}  {}", file.display(), function.line, function.name)
             }
         }];
+        notes.extend((!case.remark.is_empty()).then(|| case.remark.clone()));
         if self.is_forced(case) {
             notes
                 .push("Forced: it sets private state or calls a static function, as no caller could.".into());

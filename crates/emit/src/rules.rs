@@ -62,7 +62,8 @@ fn joined(words: impl IntoIterator<Item = String>) -> Result<String> {
 }
 
 pub fn rules(unit: &Unit, home: &Home, framework: Framework, findings: &[String]) -> Result<String> {
-    let (name, tests, own_flags) = (&home.name, home.tests(), joined(relative_flags(&home.folder, &unit.files[0]))?);
+    let (name, tests, own_flags) =
+        (&home.name, home.tests(), joined(relative_flags(&home.folder, &unit.files[0]))?);
     let (build, machine) = (format!("build/{name}"), joined(machine_flags(unit))?);
     let shared = format!("{} {} $(SUPPORT)", home.rules(), home.redirects());
     let (compile, prepare) = ("$(CC) $(CPPFLAGS) $(CFLAGS) $(FAITHFUL)", "@mkdir -p $(@D)");
@@ -86,7 +87,7 @@ pub fn rules(unit: &Unit, home: &Home, framework: Framework, findings: &[String]
     }
 
     let runner = framework.text(name, |adapter| adapter.objects);
-    let libraries = framework.text(name, |adapter| adapter.libraries);
+    let (libraries, order) = (framework.text(name, |adapter| adapter.libraries), home.order());
     text += &format!(
         "
 .PHONY: test-{name}
@@ -102,9 +103,9 @@ test-{name}: {build}/test_{name}
 \t{prepare}
 \t{compile}{own_flags} -MMD -MP -c $< -o $@
 
-{build}/support.o: {shared}
+{build}/support.o: {order} {shared}
 \t{prepare}
-\t$(COMPILE_SUPPORT){machine}{} -c support/casewright.c -o $@
+\t$(COMPILE_SUPPORT){machine}{} '-DCW_ORDER=\"../{order}\"' -c support/casewright.c -o $@
 {}{companion_rules}",
         if framework == Framework::Plain { "" } else { " -DCW_FRAMEWORK" },
         framework.text(name, |adapter| adapter.rules),

@@ -21,7 +21,7 @@
     static void cw_test_##name(void); \
     __attribute__((__constructor__)) static void cw_register_##name(void) \
     { \
-        static struct cw_test cw_entry = {#name, cw_test_##name, __FILE__, __LINE__, 0}; \
+        static struct cw_test cw_entry = {#name, cw_test_##name, __FILE__, __LINE__, 0, 0}; \
         cw_register(&cw_entry); \
     } \
     static void cw_test_##name(void)

@@ -13,10 +13,21 @@ enum { CW_MAP_SHARED = 1, CW_SIGALRM = 14 };
 
 struct cw_test *cw_tests;
 
+static const char *const cw_order[] = {
+#ifdef CW_ORDER
+#include CW_ORDER
+#endif
+    0};
+
+/* Tests run in the order that is listed, and then in that of their lines. */
 void cw_register(struct cw_test *test)
 {
     struct cw_test **place = &cw_tests;
-    while (*place && (*place)->cw_line < test->cw_line)
+    while (cw_order[test->cw_rank] && !cw_equal(cw_order[test->cw_rank], test->cw_name))
+        test->cw_rank++;
+    if (!cw_order[test->cw_rank])
+        test->cw_rank += test->cw_line;
+    while (*place && (*place)->cw_rank < test->cw_rank)
         place = &(*place)->cw_next;
     test->cw_next = *place;
     *place = test;

@@ -34,6 +34,7 @@ struct cw_test {
     void (*cw_body)(void);
     const char *cw_file;
     int cw_line;
+    int cw_rank;
     struct cw_test *cw_next;
 };
 

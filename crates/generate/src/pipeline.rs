@@ -1,74 +1,118 @@
 //! One file, from source to written suite.
 
-use std::path::Path;
 use std::sync::Arc;
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use casewright_frontend::{Analysis, Parsed, analyse};
-use casewright_instrument::{Bitcode, Built};
-use casewright_model::{Effort, GoalKind, Start, Unit};
+use casewright_emit::Written;
+use casewright_files::STAMP;
+use casewright_frontend::{Analysis, Options, Parsed, analyse};
+use casewright_model::{Effort, Suite};
+use casewright_store::{Names, Stored, goal_keys};
 use casewright_symbolic::Concolic;
 use rayon::prelude::*;
 
-use crate::settings::{Budget, Settings};
+use crate::compiled::Compiled;
+use crate::covered::Elsewhere;
+use crate::earlier::Earlier;
+use crate::job::{Job, Work, unreported_mark};
+use crate::record::{Recorder, history};
+use crate::settings::{Budget, Plan, Settings};
+use crate::sources::Source;
 use crate::{campaign, terminal};
 
-pub struct Compiled {
-    pub unit: Arc<Unit>,
-    pub built: Built,
-    bitcode: Arc<Vec<Bitcode>>,
-    goals: Vec<GoalKind>,
+pub fn analysis(sources: &[&Source], options: &Options) -> Result<Analysis> {
+    let parsed: Vec<Result<Arc<Parsed>>> = sources.par_iter().map(|source| source.parsed()).collect();
+    let parsed = parsed.into_iter().collect::<Result<Vec<_>>>()?;
+    analyse(&parsed.iter().map(|file| &**file).collect::<Vec<_>>(), options)
 }
 
-impl Compiled {
-    pub fn new(Analysis { unit, thunk }: Analysis, goals: &[GoalKind]) -> Result<Self> {
-        let files = unit.files.par_iter().enumerate();
-        let compiled =
-            files.map(|(at, file)| casewright_instrument::compile(file, (at == 0).then_some(&thunk)));
-        let bitcode: Vec<Bitcode> = compiled.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
-        let built = casewright_instrument::build(&unit, &bitcode, goals)?;
-        Ok(Self { unit: Arc::new(unit), built, bitcode: Arc::new(bitcode), goals: goals.to_vec() })
-    }
-
-    /// Starts making a faster object. Nobody need wait for it.
-    pub fn optimise(&self) -> JoinHandle<Result<Vec<u8>>> {
-        let (unit, bitcode, goals) = (self.unit.clone(), self.bitcode.clone(), self.goals.clone());
-        std::thread::spawn(move || casewright_instrument::optimised(&unit, &bitcode, &goals))
-    }
-}
-
-/// Writes the suite and prints its summary. Gives the time spent searching.
-pub fn run(files: &[&Parsed], path: &Path, settings: &Settings) -> Result<Duration> {
-    let (started, bar) = (Instant::now(), terminal::bar(path.display().to_string()));
+/// Writes the suite and prints its summary. Gives the time spent searching. Fails with
+/// [`Changes`](crate::changes::Changes)
+/// if a stored test no longer holds.
+pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan) -> Result<Duration> {
+    let (started, bar) = (Instant::now(), terminal::bar(job.path.display().to_string()));
     bar.set_message("compiling");
-    let analysis = analyse(files, &settings.frontend)?;
+    let analysis = analysis(&job.sources, &settings.frontend)?;
     casewright_emit::check_folder(&analysis.unit, &settings.output)?;
     let compiled = Compiled::new(analysis, &settings.goals)?;
     let (unit, program) = (&*compiled.unit, &compiled.built.program);
     let prepared = casewright_emit::prepare(unit, program)?;
+    let (names, goals, code) = (Names::of(unit), goal_keys(program), job.code(settings));
+
+    let own = job.stored(settings)?;
+    let shards = job.shards.iter().map(|path| Stored::read(path)).collect::<Result<Vec<_>>>()?;
+    let mut stored = history(own.as_ref(), &shards, &code);
+    let had = |name: &str| {
+        let mut functions = own.iter().flat_map(|own| &own.functions);
+        names.is_defined(program, name) || functions.any(|function| function.name == name)
+    };
+    let (justifications, warnings) = settings.justifications.apply(&job.suite_name(settings)?, &goals, had);
+    let mut earlier = Earlier::new(&compiled, &names, &goals);
+    own.into_iter().try_for_each(|own| earlier.take_in(own, &code, false))?;
+    let only_if_new = earlier.has_tests();
+    shards.into_iter().try_for_each(|shard| earlier.take_in(shard, &code, only_if_new))?;
+    if !earlier.changes.is_empty() && !settings.accept {
+        return Err(earlier.changes.with_notes(&earlier.notes).into());
+    }
+
+    let mut elsewhere = Elsewhere::default();
+    job.part.mark(program, &mut elsewhere);
+    settings.covered.mark(program, &unit.files[0].path, &mut elsewhere);
+    let (searches, mut start) = (work == Work::Search, earlier.start(work == Work::Search));
+    let (seeds, seed_notes) =
+        if searches { settings.corpus.tests(unit, program, &names) } else { Default::default() };
+    start.seeds.extend(seeds);
+    start.done.extend(elsewhere.goals.keys());
+    start.exempt.extend(elsewhere.routines.iter().cloned());
+    start.done.sort_unstable();
+    start.done.dedup();
     let compile_seconds = started.elapsed().as_secs_f64();
 
-    let mut suite = campaign::run(&compiled, &settings.plan, Start::default(), &bar)?;
+    let mut suite =
+        campaign::run(&compiled, &if searches { plan.clone() } else { plan.judging() }, start, &bar)?;
+    earlier.restore(&mut suite, searches);
     suite.effort.compile_seconds = compile_seconds;
+    suite.justifications = elsewhere.goals.clone().into_iter().chain(justifications).collect();
+    crate::record::settle_effort(&mut stored, &mut suite.effort, Some(&settings.asked).filter(|_| searches));
 
     bar.set_message("replaying");
-    let written = casewright_emit::write_prepared(prepared, unit, program, &mut suite, &settings.output)?;
-    casewright_report::write(unit, program, &suite, &written, &settings.output.folder)?;
+    let (recorder, folder) = (Recorder::before_replay(&names, &goals, &suite), &settings.output.folder);
+    let beside = |suite: &Suite, written: &Written| {
+        let changes = earlier.lost_in_replay(written);
+        if !changes.is_empty() && !settings.accept {
+            return Err(changes.into());
+        }
+        stored.name.clone_from(&written.name);
+        (stored.recipe, stored.presentation) = (job.recipe(settings, folder)?, settings.presentation());
+        stored.tests.clone_from(&earlier.dormant);
+        recorder.record(program, suite, &elsewhere, &mut stored);
+        let text = (casewright_store::path_in(&written.name), stored.text());
+        Ok(vec![(unreported_mark(&written.name), STAMP.into()), text])
+    };
+    let written =
+        casewright_emit::write_prepared(prepared, unit, program, &mut suite, &settings.output, beside)?;
+    casewright_report::write(unit, program, &suite, &written, folder)?;
+    // Another run on the same file may have been sooner.
+    _ = std::fs::remove_file(folder.join(unreported_mark(&written.name)));
     bar.finish_and_clear();
-    terminal::print(&casewright_report::summary(unit, program, &suite, &written));
+
+    let accepted = Some(&earlier.changes).filter(|changes| !changes.is_empty());
+    let mut text: String = accepted.iter().map(|changes| format!("accepted: {changes}\n")).collect();
+    let notes = [&earlier.notes, &elsewhere.notes, &seed_notes, &warnings].into_iter().flatten();
+    text.extend(notes.map(|note| format!("note: {}\n", note.replace(char::is_control, " "))));
+    terminal::print(&(text + &casewright_report::summary(unit, program, &suite, &written)));
     Ok(Duration::from_secs_f64(suite.effort.search_seconds))
 }
 
 /// The function's symbolic execution tree, as text.
-pub fn tree(files: &[&Parsed], name: &str, settings: &Settings) -> Result<String> {
-    let Compiled { unit, built, .. } = Compiled::new(analyse(files, &settings.frontend)?, &settings.goals)?;
+pub fn tree(analysis: Analysis, name: &str, settings: &Settings, plan: &Plan) -> Result<String> {
+    let Compiled { unit, built, .. } = Compiled::new(analysis, &settings.goals)?;
     let function = unit.entries().next().with_context(|| {
         let reason = unit.skipped.iter().find(|(skipped, _)| skipped == name);
         format!("`{name}` cannot be called: {}", reason.map_or("it has no entry", |(_, reason)| reason))
     })?;
-    let effort = match settings.plan.budget {
+    let effort = match plan.budget {
         Budget::Time(time) => {
             Effort { work: time.as_millis().try_into().unwrap_or(u32::MAX), time: Some(time) }
         }

@@ -36,6 +36,10 @@ pub fn print(text: &str) {
     BARS.suspend(|| drop(writeln!(std::io::stdout(), "{}", text.trim_end())));
 }
 
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn complain(text: &str) {
     BARS.suspend(|| drop(writeln!(std::io::stderr(), "casewright: {text}")));
 }

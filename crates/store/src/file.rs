@@ -112,6 +112,7 @@ impl Stored {
             ("tests", lines(tests, "  ")),
             ("findings", lines(findings, "  ")),
             ("unmet", list(&self.unmet)),
+            ("survivors", list(&self.survivors)),
         ];
         format!("{{\n{}\n}}\n", fields.map(|(name, text)| format!("  \"{name}\": {text}")).join(",\n"))
     }

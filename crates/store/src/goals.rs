@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use casewright_model::Program;
+use casewright_model::{Mutant, Program};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,20 +17,26 @@ pub struct GoalKey {
     pub after: usize,
 }
 
+/// Each key with how many equal ones come before it.
+pub(crate) fn numbered<K: Clone + Eq + std::hash::Hash>(
+    keys: impl Iterator<Item = K>,
+) -> impl Iterator<Item = (K, usize)> {
+    let mut seen: HashMap<K, usize> = HashMap::new();
+    keys.map(move |key| (key.clone(), *seen.entry(key).and_modify(|count| *count += 1).or_default()))
+}
+
 /// One for each of the program's goals.
 pub fn goal_keys(program: &Program) -> Vec<GoalKey> {
-    let mut seen: HashMap<GoalKey, usize> = HashMap::new();
-    let keys = program.goals.iter().map(|goal| {
-        let key = GoalKey {
-            function: crate::names::source_name(&program.routine_at(goal.place).name).into(),
-            kind: format!("{:?}", goal.kind).to_lowercase(),
-            condition: goal.text.clone(),
-            outcome: goal.outcome,
-            after: 0,
-        };
-        let count = seen.entry(key.clone()).or_default();
-        *count += 1;
-        GoalKey { after: *count - 1, ..key }
+    let keys = program.goals.iter().map(|goal| GoalKey {
+        function: crate::names::source_name(&program.routine_at(goal.place).name).into(),
+        kind: format!("{:?}", goal.kind).to_lowercase(),
+        condition: goal.text.clone(),
+        outcome: goal.outcome,
+        after: 0,
     });
-    keys.collect()
+    numbered(keys).map(|(key, after)| GoalKey { after, ..key }).collect()
+}
+
+pub fn mutant_keys(mutants: &[Mutant]) -> Vec<(String, usize)> {
+    numbered(mutants.iter().map(Mutant::key)).collect()
 }

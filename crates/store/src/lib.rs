@@ -30,7 +30,7 @@ use casewright_model::FaultKind;
 use serde::{Deserialize, Serialize};
 
 pub use crate::file::{all, find_finding, path_in};
-pub use crate::goals::{GoalKey, goal_keys};
+pub use crate::goals::{GoalKey, goal_keys, mutant_keys};
 pub use crate::justifications::Justifications;
 pub use crate::names::Names;
 pub use crate::recipe::{Recipe, StoredFile};
@@ -58,9 +58,10 @@ pub struct Stored {
     pub tests: Vec<StoredTest>,
     pub findings: Vec<StoredFinding>,
     pub unmet: Vec<Unmet>,
+    pub survivors: Vec<Survivor>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Search {
     pub strategy: String,
     pub seed: u64,
@@ -71,6 +72,19 @@ pub struct Search {
     pub files: u64,
     /// A digest of seeds, coverage files and whatever else steered it.
     pub given: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<String>,
+}
+
+impl Search {
+    /// Whether `asked` would only repeat this search. A file's share of a budget changes a little
+    /// as others come and go, which is no reason to search again.
+    pub fn covers(&self, asked: &Self) -> bool {
+        let share = |search: &Self| search.budget as f64 / search.files as f64;
+        let is_enough =
+            share(asked) <= share(self) || (asked.budget <= self.budget && share(asked) < 2.0 * share(self));
+        is_enough && *self == Self { budget: self.budget, files: self.files, ..asked.clone() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -86,6 +100,8 @@ pub struct StoredTest {
     pub function: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub purpose: Option<GoalKey>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub remark: String,
     #[serde(flatten)]
     pub script: Script,
 }
@@ -98,6 +114,17 @@ pub struct StoredFinding {
     pub function: String,
     #[serde(flatten)]
     pub script: Script,
+}
+
+/// A mutant that the tests run and do not kill.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Survivor {
+    pub mutant: String,
+    #[serde(default, skip_serializing_if = "script::is_default")]
+    pub after: usize,
+    /// Why no test can kill it, if that was proved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub equivalent: Option<String>,
 }
 
 /// A goal that no test meets.

@@ -19,12 +19,8 @@ pub(crate) fn source_name(routine: &str) -> &str {
 
 /// A name that comes again is followed by `#2`, `#3` and so on.
 fn distinct(names: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen: HashMap<String, usize> = HashMap::new();
-    let marked = names.map(|name| match *seen.entry(name.clone()).and_modify(|n| *n += 1).or_insert(1) {
-        1 => name,
-        count => format!("{name}#{count}"),
-    });
-    marked.collect()
+    let marked = |(name, after)| if after == 0 { name } else { format!("{name}#{}", after + 1) };
+    crate::goals::numbered(names).map(marked).collect()
 }
 
 impl<'a> Names<'a> {

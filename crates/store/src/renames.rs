@@ -34,6 +34,8 @@ impl Names<'_> {
     pub fn is_defined(&self, program: &Program, function: &str) -> bool {
         let function = function.split('#').next().unwrap_or(function);
         program.routines.iter().any(|routine| source_name(&routine.name) == function)
+            // With named entries, the program has only what they reach.
+            || (self.unit.entries_named && self.unit.taken_names.contains(function))
             || self.unit.skipped.iter().any(|(name, _)| name == function)
     }
 }
@@ -103,6 +105,13 @@ impl Stored {
             }
             if let Some(goal) = &mut test.purpose {
                 goal.function = renamed.get(&goal.function).unwrap_or(&goal.function).clone();
+            }
+        }
+        for survivor in &mut self.survivors {
+            if let Some((function, rest)) = survivor.mutant.split_once(':')
+                && let Some(new) = renamed.get(function)
+            {
+                survivor.mutant = format!("{new}:{rest}");
             }
         }
         renamed

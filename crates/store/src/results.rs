@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use casewright_model::{Call, CallOutcome, Event, Expected, Location, Root, Step, TypeId, read_raw};
+use casewright_model::{
+    Call, CallOutcome, Event, Expected, Location, MOST_ASSERTED_FLOATS, Number, Root, Step, TypeId,
+    libm_tolerance, read_raw,
+};
 
 use crate::numbers::{bytes_text, number_text};
 use crate::{Names, Script};
@@ -32,13 +35,19 @@ fn shortened(text: String) -> String {
     )
 }
 
-/// Within `tolerance`, for floats. An enumerator may change its name or its value, but not both.
-fn is_same(old: &str, new: &str, tolerance: f64) -> bool {
+/// Maths libraries differ in their last digits, and the emitted checks allow for that too.
+fn is_near(old: &str, new: &str) -> bool {
+    let tolerance = libm_tolerance(Number::Float { bits: if old.ends_with('f') { 32 } else { 64 } });
+    let value = |text: &str| text.trim_end_matches('f').parse::<f64>().ok();
+    let values = value(old).zip(value(new)).filter(|_| old.contains(['.', 'e']));
+    values.is_some_and(|(old, new)| (old - new).abs() <= tolerance * old.abs())
+}
+
+/// An enumerator may change its name or its value, but not both.
+fn is_same(old: &str, new: &str, uses_libm: bool) -> bool {
     let is_same_word = |(old, new): (&str, &str)| {
-        let near = |(old, new): (f64, f64)| (old - new).abs() <= tolerance * old.abs();
-        let is_float = old.contains(['.', 'e']) && tolerance > 0.0;
         old == new
-            || (is_float && old.parse().ok().zip(new.parse().ok()).is_some_and(near))
+            || (uses_libm && is_near(old, new))
             || (old.contains('=') || new.contains('='))
                 && (old.split('=').next() == new.split('=').next()
                     || old.rsplit('=').next() == new.rsplit('=').next())
@@ -102,6 +111,9 @@ impl Names<'_> {
     fn expected_text(&self, expected: &Expected, ty: TypeId) -> String {
         let number = |ty: TypeId, raw: u128| match self.unit.types[ty].number() {
             Some(number) if number.is_float() && number.to_f64(raw).is_nan() => "NaN".into(),
+            Some(number @ Number::Float { bits: ..=32 }) if number.to_f64(raw).is_finite() => {
+                format!("{:?}f", number.to_f64(raw) as f32)
+            }
             Some(number) => number_text(&self.unit.types[ty], number, raw & number.mask()),
             None => raw.to_string(),
         };
@@ -116,7 +128,9 @@ impl Names<'_> {
                 let texts = bytes.chunks(ty.size.clamp(1, 16)).map(|raw| number(*element, read_raw(raw)));
                 // A digest would allow a float no tolerance.
                 match ty.number().is_some_and(|number| number.is_float()) {
-                    true => format!("{{{}}}", texts.take(LONGEST).collect::<Vec<_>>().join(", ")),
+                    true => {
+                        format!("{{{}}}", texts.take(MOST_ASSERTED_FLOATS).collect::<Vec<_>>().join(", "))
+                    }
                     false => shortened(format!("{{{}}}", texts.collect::<Vec<_>>().join(", "))),
                 }
             }
@@ -130,12 +144,10 @@ impl Names<'_> {
             if old.call != new.call {
                 break;
             }
-            // Maths libraries differ in their last digits, and the emitted checks allow for that too.
             let uses_libm = self.function_id(&new.call).is_some_and(|id| self.unit.functions[id].uses_libm);
-            let tolerance = if uses_libm { self.tolerance(&new.call) } else { 0.0 };
             for what in old.gives.keys().chain(new.gives.keys()).collect::<BTreeSet<_>>() {
                 let is_unchanged = match (old.gives.get(what), new.gives.get(what)) {
-                    (Some(old), Some(new)) => is_same(old, new, tolerance),
+                    (Some(old), Some(new)) => is_same(old, new, uses_libm),
                     (Some(text), None) => {
                         new.gives.iter().any(|(now, same)| same == text && self.is_renamed(what, now))
                     }
@@ -153,11 +165,6 @@ impl Names<'_> {
             }
         }
         differences
-    }
-
-    fn tolerance(&self, function: &str) -> f64 {
-        let result = self.function_id(function).map(|id| &self.unit.types[self.unit.functions[id].result]);
-        if result.is_some_and(|ty| ty.size == 4) { 1e-5 } else { 1e-12 }
     }
 
     /// Whether the places differ only in names that no member or global has any more.
@@ -183,10 +190,11 @@ mod tests {
 
     #[test]
     fn only_last_digits_and_enumerators_may_differ() {
-        assert!(is_same("{1.0, 2.0000000000000004}", "{1.0, 2.0}", 1e-12));
-        assert!(!is_same("2.0000000000000004", "2.0", 0.0));
-        assert!(!is_same("10000000000000001", "10000000000000000", 1e-12));
-        assert!(is_same("RED=1", "RED=2", 0.0) && is_same("RED=1", "SCARLET=1", 0.0));
-        assert!(!is_same("RED=1", "GREEN=2", 0.0) && !is_same("'a=1'", "'a=2'", 0.0));
+        assert!(is_same("{1.0, 2.0000000000000004}", "{1.0, 2.0}", true));
+        assert!(is_same("1.0000001f", "1.0f", true) && !is_same("1.0000001", "1.0", true));
+        assert!(!is_same("2.0000000000000004", "2.0", false));
+        assert!(!is_same("10000000000000001", "10000000000000000", true));
+        assert!(is_same("RED=1", "RED=2", false) && is_same("RED=1", "SCARLET=1", false));
+        assert!(!is_same("RED=1", "GREEN=2", false) && !is_same("'a=1'", "'a=2'", false));
     }
 }

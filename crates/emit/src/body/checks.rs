@@ -1,8 +1,9 @@
 //! What was observed, as assertions.
 
 use casewright_model::{
-    CallOutcome, Check, Event, Expected, Extent, Form, Function, Location, Number, Root, ShapeId, Step,
-    StubId, Type, TypeId, TypeKind, Unit,
+    CallOutcome, Check, Event, Expected, Extent, Form, Function, Location, MOST_ASSERTED_EVENTS,
+    MOST_ASSERTED_FLOATS, MOST_EVENTS, Number, Root, ShapeId, Step, StubId, Type, TypeId, TypeKind, Unit,
+    libm_tolerance,
 };
 
 use super::{Body, Claim, Statement, advanced, dereference, element_of, member_of, operand};
@@ -12,8 +13,6 @@ use crate::stubs::{MOST_RECORDED_ARGUMENTS, is_recorded};
 
 /// An array that would take more items than this to write is checked by its digest.
 const LONGEST_ARRAY: usize = 160;
-/// Of a call's dealings with stubs and registers, only the first are worth reading.
-const MOST_EXPECTED_CALLS: usize = 12;
 
 pub struct Argument {
     pub text: String,
@@ -50,9 +49,8 @@ fn find_member(
     })
 }
 
-/// The relative error that another maths library may cause.
-fn tolerance(number: Number) -> &'static str {
-    if number.bits() <= 32 { "1e-5" } else { "1e-12" }
+fn tolerance(number: Number) -> String {
+    format!("{:e}", libm_tolerance(number))
 }
 
 fn digest(bytes: &[u8]) -> u32 {
@@ -218,11 +216,11 @@ impl Body<'_> {
                 Event::Printed(bytes) => printed.extend(bytes),
             }
         }
-        let (mut closing, is_cut) = (Vec::new(), outcome.events.len() >= 64);
+        let (mut closing, is_cut) = (Vec::new(), outcome.events.len() >= MOST_EVENTS);
         if !expected.is_empty() {
             let claim = Claim::StubCalls { call };
-            let is_whole = !is_cut && expected.len() <= MOST_EXPECTED_CALLS;
-            expected.into_iter().take(MOST_EXPECTED_CALLS).for_each(|text| self.claim(text, claim));
+            let is_whole = !is_cut && expected.len() <= MOST_ASSERTED_EVENTS;
+            expected.into_iter().take(MOST_ASSERTED_EVENTS).for_each(|text| self.claim(text, claim));
             let text = if is_whole { "CHECK_CALLS();" } else { "CHECK_FIRST_CALLS();" };
             closing.push(Statement { text: text.into(), claim: Some(claim) });
         }
@@ -264,7 +262,8 @@ fn elements(actual: &str, element: &Type, bytes: &[u8], uses_libm: bool) -> Opti
         return None;
     }
     // The digest would see a long double's padding and the sign of a NaN.
-    let bytes = if number.is_float() { &bytes[..bytes.len().min(LONGEST_ARRAY * size)] } else { bytes };
+    let bytes =
+        if number.is_float() { &bytes[..bytes.len().min(MOST_ASSERTED_FLOATS * size)] } else { bytes };
     if array::entries(bytes, size).len() > LONGEST_ARRAY {
         return Some(format!("CHECK_DIGEST({actual}, {}, {:#010x});", bytes.len(), digest(bytes)));
     }

@@ -1,7 +1,8 @@
 //! The command line of `gen`.
 
-mod goals;
-mod plan;
+pub(crate) mod gates;
+pub(crate) mod goals;
+pub(crate) mod plan;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,11 +11,15 @@ use std::process::ExitCode;
 use anyhow::Result;
 use casewright_emit::Framework;
 use casewright_frontend::Hints;
-use casewright_report::{Kind, Tally};
 
 pub use self::plan::parse_time;
+use crate::covered::Covered;
 use crate::project::Project;
+use crate::schedule::{self, Outcome};
+use crate::seeds::Corpus;
 use crate::settings::Settings;
+use crate::shard::{Manifest, Shard};
+use crate::sources::Index;
 use crate::{pipeline, terminal};
 
 const HINTS: &str = "casewright.toml";
@@ -52,19 +57,34 @@ pub struct Args {
     /// Print this function's symbolic execution tree, and write nothing
     #[arg(long, value_name = "FUNCTION", conflicts_with_all = ["project", "functions"])]
     tree: Option<String>,
-    /// Exit with 1 if less than this percentage of the feasible branch outcomes is covered
-    #[arg(long, value_name = "PERCENT")]
-    fail_under: Option<f64>,
-    /// Exit with 1 if there is a finding
+    /// Record results that have changed since the suite was written
     #[arg(long)]
-    fail_on_findings: bool,
+    accept: bool,
+    /// Start from nothing, and replace the suite that is there
+    #[arg(long, conflicts_with = "accept")]
+    fresh: bool,
+    /// Add only what your own tests miss, given their coverage as lcov or llvm-cov JSON
+    #[arg(long, value_name = "FILE")]
+    covered: Vec<PathBuf>,
+    /// Start the search from a fuzzer's corpus, or from recorded calls in a .jsonl file
+    #[arg(long, value_name = "PATH")]
+    seeds: Vec<PathBuf>,
+    /// Do only this share of the files and functions; `merge` joins the shares
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    gates: gates::Gates,
     /// The compiler's flags for the files
     #[arg(last = true, value_name = "CFLAGS")]
     flags: Vec<String>,
 }
 
 pub fn run(args: Args) -> ExitCode {
-    let status = generate(&args).unwrap_or_else(|error| {
+    exit(generate(&args))
+}
+
+pub(crate) fn exit(status: Result<i32>) -> ExitCode {
+    let status = status.unwrap_or_else(|error| {
         eprintln!("casewright: {error:#}");
         2
     });
@@ -74,57 +94,80 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn generate(args: &Args) -> Result<i32> {
-    let project = match &args.project {
-        Some(database) => Project::from_database(database, &args.files, &args.flags)?,
-        None => Project::from_files(&args.files, &args.flags)?,
+    let (mut settings, folder) = (settings(args)?, &args.output);
+    let mut project = match &args.project {
+        Some(database) => Project::from_database(database, &args.files, &args.flags, &Index::read(folder))?,
+        None => Project::scan(&args.files, &args.flags, !folder.join("suites").exists())?,
     };
-    let settings = settings(args, project.subject_count())?;
     if let Some(function) = &args.tree {
-        terminal::print(&pipeline::tree(&project.files_of(0), function, &settings)?);
+        terminal::print(&pipeline::tree(
+            project.analyse(&settings.frontend)?,
+            function,
+            &settings,
+            &args.plan.plan(1),
+        )?);
         return Ok(0);
     }
-    casewright_report::check_folder(&args.output)?;
+    project.check_names(&settings.frontend.hints)?;
+    let share = args.shard.map(|shard| (shard, project.narrow(shard)));
+    share.iter().try_for_each(|_| Manifest::remove(folder))?;
+    let jobs = project.jobs();
+    settings.asked = settings.search(&args.plan.plan(jobs.len()), jobs.len(), args.shard);
+
     terminal::catch_interrupts()?;
-    if !project.generate(&settings)? {
-        return Ok(2);
+    let outcomes = schedule::run(&jobs, &settings, |files| args.plan.plan(files))?;
+    if outcomes.iter().all(|&outcome| outcome == Outcome::Unchanged) {
+        terminal::print(
+            "nothing to do; to search further, give a larger budget, or another --seed or --strategy",
+        );
     }
-    gates(args).map(i32::from)
+    if !outcomes.contains(&Outcome::Changed) {
+        project.write_index(folder)?;
+    }
+    if let Some((shard, shared)) = share {
+        let mut manifest = Manifest::new(shard, &shared, &settings, project.unreadable.clone());
+        for (job, &outcome) in jobs.iter().zip(&outcomes) {
+            manifest.add(job, outcome, &settings)?;
+        }
+        manifest.write(folder)?;
+    }
+    match status(&outcomes) {
+        _ if !project.unreadable.is_empty() => Ok(2),
+        0 => args.gates.status(folder),
+        failure => Ok(failure),
+    }
 }
 
-fn settings(args: &Args, subjects: usize) -> Result<Settings> {
-    let usual = Some(Path::new(HINTS)).filter(|path| path.exists());
-    let hints = args.hints.as_deref().or(usual).map(Hints::read).transpose()?.unwrap_or_default();
+pub(crate) fn status(outcomes: &[Outcome]) -> i32 {
+    match outcomes.iter().max() {
+        Some(Outcome::Failed) => 2,
+        Some(Outcome::Changed) => 1,
+        _ => 0,
+    }
+}
+
+fn hints_path(given: Option<&Path>) -> Option<&Path> {
+    given.or(Some(Path::new(HINTS)).filter(|path| path.exists()))
+}
+
+pub(crate) fn hints(path: Option<&Path>) -> Result<Hints> {
+    Ok(hints_path(path).map(Hints::read).transpose()?.unwrap_or_default())
+}
+
+fn settings(args: &Args) -> Result<Settings> {
+    let frontend = casewright_frontend::Options {
+        functions: args.tree.iter().chain(&args.functions).cloned().collect(),
+        stubs: args.stubs.clone(),
+        force_state: args.force_state,
+        hints: hints(args.hints.as_deref())?,
+    };
+    let output = casewright_emit::Options { folder: args.output.clone(), framework: args.framework };
+    let hints = hints_path(args.hints.as_deref()).map(Into::into);
     Ok(Settings {
-        frontend: casewright_frontend::Options {
-            functions: args.tree.iter().chain(&args.functions).cloned().collect(),
-            stubs: args.stubs.clone(),
-            force_state: args.force_state,
-            hints,
-        },
-        goals: args.goals.kinds(),
-        plan: args.plan.plan(subjects),
-        output: casewright_emit::Options { folder: args.output.clone(), framework: args.framework },
+        covered: Covered::read(&args.covered)?,
+        corpus: Corpus::read(&args.seeds)?,
+        accept: args.accept,
+        fresh: args.fresh,
+        ..Settings::new(frontend, hints, args.goals.kinds(), output)?
     })
-}
-
-/// Whether a gate failed. Gates judge the whole folder.
-fn gates(args: &Args) -> Result<bool> {
-    if args.fail_under.is_none() && !args.fail_on_findings {
-        return Ok(false);
-    }
-    let report = casewright_report::read(&args.output)?;
-    let tally = Tally::of(Kind::Branch, &report.goals);
-    let feasible = tally.covered + tally.open;
-    let percent = if feasible == 0 { 100.0 } else { 100.0 * tally.covered as f64 / feasible as f64 };
-    let mut failures = Vec::new();
-    if let Some(least) = args.fail_under.filter(|&least| percent < least) {
-        failures.push(format!(
-            "{percent:.1}% of the feasible branch outcomes are covered, which is under {least}%"
-        ));
-    }
-    if args.fail_on_findings && !report.findings.is_empty() {
-        failures.push(format!("there are findings: {}", report.findings.len()));
-    }
-    failures.iter().for_each(|failure| eprintln!("casewright: {failure}"));
-    Ok(!failures.is_empty())
 }

@@ -1,0 +1,103 @@
+//! One file's part in a run, and how much of it an earlier run has done.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use casewright_files::digest;
+use casewright_report::{Kind, Report, Tally};
+use casewright_store::{Recipe, Stored};
+
+use crate::settings::Settings;
+use crate::shard::Part;
+use crate::sources::Source;
+
+pub struct Job<'a> {
+    /// As the user knows it.
+    pub path: &'a Path,
+    /// The file under test, then those linked to it.
+    pub sources: Vec<&'a Source>,
+    pub part: Part,
+    /// The stored suites to merge.
+    pub shards: &'a [PathBuf],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
+    Nothing,
+    /// The tests stay, and the files are written again.
+    Rewrite,
+    Search,
+}
+
+/// Is in the folder from when a suite is written until the reports have followed.
+pub fn unreported_mark(name: &str) -> String {
+    format!("suites/{name}.unreported")
+}
+
+impl Job<'_> {
+    /// Stands for the work that the whole file takes.
+    pub fn size(&self) -> u64 {
+        2_000 + self.sources[0].file.path.metadata().map_or(0, |file| file.len())
+    }
+
+    pub fn suite_name(&self, settings: &Settings) -> Result<String> {
+        casewright_emit::suite_name(&settings.output.folder, &self.sources[0].file.path)
+    }
+
+    /// The suite to start from.
+    pub fn stored(&self, settings: &Settings) -> Result<Option<Stored>> {
+        let path = settings.output.folder.join(casewright_store::path_in(&self.suite_name(settings)?));
+        let stored = (path.exists() && !settings.fresh).then(|| Stored::read(&path)).transpose()?;
+        casewright_files::check_replaceable(&path)?;
+        Ok(stored)
+    }
+
+    /// With paths from `folder`.
+    pub fn recipe(&self, settings: &Settings, folder: &Path) -> Result<Recipe> {
+        let files: Vec<_> = self.sources.iter().map(|source| &source.file).collect();
+        Recipe::new(folder, &files, &settings.frontend, settings.hints.as_deref(), &settings.goals)
+    }
+
+    pub fn code(&self, settings: &Settings) -> String {
+        digest(self.sources.iter().map(|source| &source.digest).chain([&settings.meaning()]))
+    }
+
+    /// With what to tell the user if there is nothing to do.
+    pub fn work(&self, settings: &Settings, report: &Report) -> Result<(Work, String)> {
+        let folder = &settings.output.folder;
+        if !self.shards.is_empty() {
+            return Ok((Work::Rewrite, String::new()));
+        }
+        let is_searched = |stored: &Stored| {
+            stored.code == self.code(settings)
+                && stored.searches.iter().any(|made| made.covers(&settings.asked))
+        };
+        let Some(stored) = self.stored(settings)?.filter(is_searched) else {
+            return Ok((Work::Search, String::new()));
+        };
+        let findings = stored.findings.iter().map(|finding| finding.id.as_str());
+        let is_written = stored.presentation == settings.presentation()
+            && stored.recipe == self.recipe(settings, folder)?
+            && casewright_emit::is_intact(&settings.output, &stored.name, findings)
+            && report.suites.iter().any(|suite| suite.name == stored.name)
+            && ["report.html", "reports"].iter().all(|path| folder.join(path).exists())
+            && !folder.join(unreported_mark(&stored.name)).exists();
+        Ok(if is_written {
+            (Work::Nothing, self.summary(&stored, report))
+        } else {
+            (Work::Rewrite, String::new())
+        })
+    }
+
+    fn summary(&self, stored: &Stored, report: &Report) -> String {
+        let tally = Tally::of(Kind::Branch, report.goals.iter().filter(|goal| goal.suite == stored.name));
+        let tests = report.tests.iter().filter(|test| test.suite == stored.name).count();
+        let mut cells = vec![self.path.display().to_string(), "unchanged".into()];
+        cells.push(format!("{} of {} branch outcomes", tally.covered, tally.total()));
+        cells.push(crate::terminal::counted(tests, "test"));
+        cells.extend(
+            (!stored.findings.is_empty()).then(|| crate::terminal::counted(stored.findings.len(), "finding")),
+        );
+        cells.join("   ")
+    }
+}

@@ -1,0 +1,136 @@
+//! Shares cores and budget among the files that need work.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::changes::Changes;
+use crate::job::{Job, Work};
+use crate::settings::{Budget, Plan, Settings};
+use crate::{pipeline, terminal};
+
+/// From best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Unchanged,
+    Written,
+    /// Ctrl-C came before its turn.
+    NotBegun,
+    Changed,
+    Failed,
+}
+
+/// What has not been handed out yet.
+struct Remainder {
+    /// The smallest last. Small files mostly end early, and so leave their time to the large ones.
+    waiting: Vec<(usize, Work, u64)>,
+    budget: Budget,
+    outcomes: Vec<Outcome>,
+}
+
+struct Schedule<'a> {
+    jobs: &'a [Job<'a>],
+    settings: &'a Settings,
+    plan: Plan,
+    lanes: usize,
+    remainder: Mutex<Remainder>,
+}
+
+/// Gives each job's outcome. `plan_for` gives the plan for so many files that need a search.
+pub fn run(jobs: &[Job], settings: &Settings, plan_for: impl Fn(usize) -> Plan) -> Result<Vec<Outcome>> {
+    let folder = &settings.output.folder;
+    // Taking the lock completes what a killed run left half done.
+    folder.exists().then(|| casewright_emit::lock(folder)).transpose()?;
+    casewright_report::check_folder(folder)?;
+    let report = casewright_report::read(folder)?;
+    let works: Vec<_> = jobs.par_iter().map(|job| job.work(settings, &report)).collect();
+    drop(report);
+
+    let (mut waiting, mut outcomes) = (Vec::new(), vec![Outcome::NotBegun; jobs.len()]);
+    for (at, work) in works.into_iter().enumerate() {
+        match work {
+            Ok((Work::Nothing, summary)) => {
+                terminal::print(&summary);
+                outcomes[at] = Outcome::Unchanged;
+            }
+            Ok((work, _)) => {
+                let size = (jobs[at].size() as f64 * jobs[at].part.fraction()).ceil() as u64;
+                waiting.push((at, work, if work == Work::Search { size } else { 0 }));
+            }
+            Err(error) => outcomes[at] = complain(jobs, at, &error),
+        }
+    }
+    waiting.sort_by_key(|&(at, _, size)| std::cmp::Reverse((size, at)));
+    let plan = plan_for(waiting.iter().filter(|(_, work, _)| *work == Work::Search).count());
+    let lanes = plan.jobs.min(waiting.len()).max(1);
+    let budget = match plan.budget {
+        Budget::Time(time) => Budget::Time(time * lanes as u32),
+        counted => counted,
+    };
+    let schedule = Schedule {
+        jobs,
+        settings,
+        plan,
+        lanes,
+        remainder: Mutex::new(Remainder { waiting, budget, outcomes }),
+    };
+    std::thread::scope(|scope| {
+        (1..lanes).for_each(|_| _ = scope.spawn(|| schedule.work_through()));
+        schedule.work_through();
+    });
+    Ok(schedule.remainder.into_inner().expect("no lane has panicked").outcomes)
+}
+
+fn complain(jobs: &[Job], at: usize, error: &anyhow::Error) -> Outcome {
+    let path = jobs[at].path.display();
+    if let Some(changes) = error.downcast_ref::<Changes>() {
+        terminal::print(&format!(
+            "{path}: {changes}\nnothing was written for this file; if the change is meant, run again with --accept"
+        ));
+        return Outcome::Changed;
+    }
+    let place = if jobs.len() > 1 { format!("{path}: ") } else { String::new() };
+    terminal::complain(&format!("{place}{error:#}"));
+    Outcome::Failed
+}
+
+impl Schedule<'_> {
+    fn remainder(&self) -> std::sync::MutexGuard<'_, Remainder> {
+        self.remainder.lock().expect("nothing panics under this lock")
+    }
+
+    fn work_through(&self) {
+        let mut unspent = Duration::ZERO;
+        while let Some((at, work, budget)) = self.take(unspent) {
+            let plan = Plan { budget, jobs: self.plan.jobs / self.lanes, ..self.plan.clone() };
+            let result = pipeline::run(&self.jobs[at], work, self.settings, &plan);
+            if let Budget::Time(time) = budget {
+                unspent = time.saturating_sub(*result.as_ref().unwrap_or(&Duration::ZERO));
+            }
+            let outcome = result.map_or_else(|error| complain(self.jobs, at, &error), |_| Outcome::Written);
+            self.remainder().outcomes[at] = outcome;
+        }
+    }
+
+    /// The next job with its share, after giving back what the last one left.
+    fn take(&self, unspent: Duration) -> Option<(usize, Work, Budget)> {
+        let mut left = self.remainder();
+        if terminal::is_interrupted() && self.jobs.len() > 1 {
+            return None;
+        }
+        let total: u64 = left.waiting.iter().map(|&(.., size)| size).sum();
+        let (at, work, size) = left.waiting.pop()?;
+        if let Budget::Time(time) = &mut left.budget {
+            *time += unspent;
+        }
+        let fraction = size as f64 / total.max(1) as f64;
+        let share = match (left.budget.share(fraction), self.plan.budget) {
+            (Budget::Time(share), Budget::Time(whole)) => Budget::Time(share.min(whole)),
+            (share, _) => share,
+        };
+        left.budget = left.budget.share(1.0 - fraction);
+        Some((at, work, share))
+    }
+}
