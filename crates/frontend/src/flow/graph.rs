@@ -47,6 +47,11 @@ bitflags::bitflags! {
         const SUBSCRIPT = 1 << 14;
         /// Divides or shifts by it.
         const DIVIDES = 1 << 15;
+        // The next three hold only of the value itself, not of a variable that it is copied to.
+        const OWN_SUBSCRIPT = 1 << 16;
+        const OWN_COMPARED = 1 << 17;
+        /// Works out an address that lies far before it.
+        const LOOKS_BACK = 1 << 18;
     }
 }
 
@@ -81,7 +86,8 @@ impl Link {
 
     fn carries(self) -> Uses {
         match self {
-            Self::Copy | Self::Argument { .. } | Self::Content => Uses::all(),
+            Self::Copy => Uses::all() - Uses::OWN_SUBSCRIPT - Uses::OWN_COMPARED - Uses::LOOKS_BACK,
+            Self::Argument { .. } | Self::Content => Uses::all(),
             Self::Offset => {
                 Uses::READ | Uses::WRITTEN | Uses::SCALED | Uses::STRING | Uses::FORMAT | Uses::ADDRESS
             }

@@ -7,6 +7,8 @@ use crate::syntax::{Binary, CType, Node, Op};
 
 /// Addresses below this are marks, such as `SIG_IGN`, and not a device's.
 const LOWEST_DEVICE_ADDRESS: i64 = 0x20;
+/// Nobody steps back by this many elements by mistake.
+const FAR_BACK: i64 = 256;
 
 impl<'a> Walker<'a, '_> {
     /// An expression that is used as a truth value.
@@ -67,10 +69,8 @@ impl<'a> Walker<'a, '_> {
         let ordered = matches!(operator, Binary::Less | Binary::AtLeast);
         for (value, opposite) in [(one, right), (other, left)] {
             if ordered || opposite.constant().is_none() {
-                self.mark(
-                    value,
-                    if self.in_loop_test { Uses::COMPARED | Uses::BOUNDS } else { Uses::COMPARED },
-                );
+                let bounds = if self.in_loop_test { Uses::BOUNDS } else { Uses::empty() };
+                self.mark(value, Uses::COMPARED | Uses::OWN_COMPARED | bounds);
             }
             if opposite.constant() == Some(-1) && !self.in_assertion {
                 self.mark(value, Uses::NEGATIVE_TESTED);
@@ -100,7 +100,10 @@ impl<'a> Walker<'a, '_> {
         let scaled = amount.any(&|part| matches!(part.op, Op::Binary(Binary::Multiply | Binary::ShiftLeft)));
         let uses = if scaled { Uses::INDEXED | Uses::SCALED } else { Uses::INDEXED };
         self.mark(pointer, uses);
-        self.mark(number, Uses::SUBSCRIPT);
+        self.mark(number, Uses::SUBSCRIPT | Uses::OWN_SUBSCRIPT);
+        if !forward && amount.constant().is_some_and(|distance| distance >= FAR_BACK) {
+            self.mark(pointer, Uses::LOOKS_BACK);
+        }
         let sum = self.join(&[pointer], Link::Offset)?;
         if let (Some(pointer), Some(number), true) = (pointer, number, forward) {
             self.sums.insert(sum, (pointer, number));

@@ -11,6 +11,7 @@ pub fn of(builder: &Builder, function: &Function) -> Vec<String> {
     for (field, &member) in fields.iter().zip(shapes[function.arguments].members()) {
         let shape = &shapes[member];
         let fact = match &shape.form {
+            Form::Pointer(_) if shape.doubtful => Some("has valid memory before it".into()),
             Form::Pointer(pointer) => Some(of_pointer(pointer, fields)),
             &Form::End { of } => Some(format!("is the end of `{}`", fields[of].name)),
             Form::Number(domain) => match domain.at_most {

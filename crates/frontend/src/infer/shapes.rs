@@ -92,7 +92,8 @@ impl<'a> Builder<'_, 'a> {
             }
             _ => return self.zero(wanted.ty),
         };
-        self.add_shape(ty, form, false)
+        // The caller promises memory before the pointer, and a test has none there.
+        self.add_shape(ty, form, !wanted.is_member && self.flow.uses(wanted.slot).contains(Uses::LOOKS_BACK))
     }
 
     fn number(&mut self, ty: TypeId, number: Number, wanted: &Wanted) -> ShapeId {
@@ -120,7 +121,9 @@ impl<'a> Builder<'_, 'a> {
             Tie::Within(_) => Words::of(wanted.name).is_position(),
             Tie::None if wanted.is_member => uses.intersects(Uses::SUBSCRIPT | Uses::DIVIDES),
             Tie::None => {
-                uses.contains(Uses::SUBSCRIPT) && !uses.contains(Uses::COMPARED) && number.bits() > 8
+                let is_unchecked = (uses.contains(Uses::SUBSCRIPT) && !uses.contains(Uses::COMPARED))
+                    || (uses.contains(Uses::OWN_SUBSCRIPT) && !uses.contains(Uses::OWN_COMPARED));
+                is_unchecked && number.bits() > 8
             }
             _ => false,
         };
