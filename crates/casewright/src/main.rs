@@ -17,6 +17,18 @@ enum Command {
     /// Write unit tests for a C file, with a verdict for every branch
     #[cfg(feature = "gen")]
     Gen(Box<casewright_generate::cli::Args>),
+    /// Find tests on which two versions of a C file differ, or prove them the same
+    #[cfg(feature = "gen")]
+    Diff(Box<casewright_investigate::diff::Args>),
+    /// Show why a finding fails: the nearest passing input, and the lines to suspect
+    #[cfg(feature = "gen")]
+    Explain(Box<casewright_investigate::explain::Args>),
+    /// Join the results of `gen --shard I/N`
+    #[cfg(feature = "gen")]
+    Merge(Box<casewright_generate::merge::Args>),
+    /// Compare search strategies on a C file, over several seeds
+    #[cfg(feature = "gen")]
+    Compare(Box<casewright_generate::compare::Args>),
     /// Make a small covering array from a parameter model
     #[cfg(feature = "combine")]
     Combine(Box<casewright_combine::cli::Args>),
@@ -44,6 +56,14 @@ fn run(command: Command) -> ExitCode {
     match command {
         #[cfg(feature = "gen")]
         Command::Gen(args) => casewright_generate::cli::run(*args),
+        #[cfg(feature = "gen")]
+        Command::Diff(args) => casewright_investigate::diff::run(*args),
+        #[cfg(feature = "gen")]
+        Command::Explain(args) => casewright_investigate::explain::run(*args),
+        #[cfg(feature = "gen")]
+        Command::Merge(args) => casewright_generate::merge::run(*args),
+        #[cfg(feature = "gen")]
+        Command::Compare(args) => casewright_generate::compare::run(*args),
         #[cfg(feature = "combine")]
         Command::Combine(args) => casewright_combine::cli::run(*args),
         #[cfg(feature = "walk")]
