@@ -1,0 +1,184 @@
+//! Proves functions the same. One that shares state with others is proved only along with them,
+//! since each proof takes for granted that the state is the same.
+
+use std::collections::BTreeSet;
+
+use casewright_model::{Effort, Form, FunctionId, Test, Unit};
+use casewright_symbolic::{Equivalence, Sameness, Version};
+
+use super::{NEW, OLD};
+
+/// What is known of one call of a function.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Identical,
+    Proved,
+    Untried,
+    /// With what the solver cannot follow, if that is the cause.
+    Unproved(Option<&'static str>),
+}
+
+/// Something that outlives a call.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum State {
+    Variable(String),
+    Objects(String),
+}
+
+struct Function {
+    name: String,
+    /// Nothing if the versions have it in forms that cannot be compared.
+    pair: Option<[FunctionId; 2]>,
+    step: Step,
+    state: BTreeSet<State>,
+}
+
+pub struct Proofs<'a> {
+    equivalence: Equivalence<'a>,
+    functions: Vec<Function>,
+    starts_alike: bool,
+}
+
+impl Step {
+    pub fn is_same(self) -> bool {
+        matches!(self, Self::Identical | Self::Proved)
+    }
+}
+
+/// The types of the objects that the function makes or takes, however deep in its arguments.
+fn objects(unit: &Unit, function: FunctionId) -> impl Iterator<Item = State> {
+    let function = &unit.functions[function];
+    let (mut found, mut seen) = (Vec::from_iter(function.returns_new), BTreeSet::new());
+    let mut waiting = vec![function.arguments];
+    while let Some(id) = waiting.pop() {
+        let shape = &unit.shapes[id];
+        if let Form::Object { resource, .. } = shape.form {
+            found.push(resource);
+        } else if seen.insert(id) {
+            waiting.extend(
+                shape
+                    .members()
+                    .iter()
+                    .copied()
+                    .chain(shape.buffer().map(|buffer| buffer.element)),
+            );
+        }
+    }
+    found
+        .into_iter()
+        .map(|resource| State::Objects(unit.types[unit.resources[resource].ty].spelling.clone()))
+}
+
+impl<'a> Proofs<'a> {
+    pub fn new(versions: [Version<'a>; 2], pairs: &[[FunctionId; 2]]) -> Self {
+        let (mut equivalence, units) = (
+            Equivalence::new(versions),
+            versions.map(|version| version.unit),
+        );
+        let mut functions = Vec::new();
+        for old in units[OLD].function_ids() {
+            let name = units[OLD].functions[old].name.clone();
+            let Some(new) = units[NEW]
+                .function_ids()
+                .find(|&id| units[NEW].functions[id].name == name)
+            else {
+                continue;
+            };
+            let pair = Some([old, new]).filter(|pair| pairs.contains(pair));
+            let step = match pair {
+                Some(pair) if equivalence.is_identical(pair) => Step::Identical,
+                Some(_) => Step::Untried,
+                None => Step::Unproved(None),
+            };
+            let mut state = BTreeSet::new();
+            for (side, id) in [(OLD, old), (NEW, new)] {
+                state.extend(equivalence.state(side, id).into_iter().map(State::Variable));
+                state.extend(objects(units[side], id));
+            }
+            functions.push(Function {
+                name,
+                pair,
+                step,
+                state,
+            });
+        }
+        Self {
+            starts_alike: equivalence.starts_alike(),
+            equivalence,
+            functions,
+        }
+    }
+
+    fn index(&self, old: FunctionId) -> Option<usize> {
+        self.functions
+            .iter()
+            .position(|function| function.pair.is_some_and(|pair| pair[OLD] == old))
+    }
+
+    pub fn step(&self, old: FunctionId) -> Step {
+        self.index(old)
+            .map_or(Step::Unproved(None), |at| self.functions[at].step)
+    }
+
+    /// The function, and then all that share state with it, however indirectly.
+    fn circle(&self, old: FunctionId) -> Vec<usize> {
+        let (mut circle, mut done) = (Vec::from_iter(self.index(old)), 0);
+        while let Some(&next) = circle.get(done) {
+            let shares = |at: &usize| {
+                !self.functions[*at]
+                    .state
+                    .is_disjoint(&self.functions[next].state)
+            };
+            let found: Vec<usize> = (0..self.functions.len())
+                .filter(|at| !circle.contains(at))
+                .filter(shares)
+                .collect();
+            circle.extend(found);
+            done += 1;
+        }
+        circle
+    }
+
+    /// The names of the functions, itself included, that keep this one from being proved.
+    pub fn doubts(&self, old: FunctionId) -> Vec<&str> {
+        let circle = Vec::from_iter(self.circle(old).into_iter().map(|at| &self.functions[at]));
+        let mut names: Vec<&str> = circle
+            .iter()
+            .filter(|it| !it.step.is_same())
+            .map(|it| &*it.name)
+            .collect();
+        names.extend(
+            (!self.starts_alike && circle.iter().any(|it| !it.state.is_empty()))
+                .then_some("the start-up code"),
+        );
+        names
+    }
+
+    /// The functions on which more effort could help to prove one of these.
+    pub fn untried(&self, wanted: impl Iterator<Item = FunctionId>) -> BTreeSet<[FunctionId; 2]> {
+        let all = wanted
+            .flat_map(|old| self.circle(old))
+            .map(|at| &self.functions[at]);
+        all.filter(|function| function.step == Step::Untried)
+            .filter_map(|function| function.pair)
+            .collect()
+    }
+
+    /// Gives the solver's guess at a test of the old version that shows a difference, if it has one.
+    pub fn attempt(&mut self, pair: [FunctionId; 2], effort: Effort) -> Option<Test> {
+        let (step, guess) = match self.equivalence.prove(pair, effort) {
+            Sameness::Proved => (Step::Proved, None),
+            Sameness::Undecided => (Step::Untried, None),
+            Sameness::Beyond(obstacle) => (Step::Unproved(Some(obstacle)), None),
+            Sameness::Doubted(test) => (Step::Unproved(None), Some(test)),
+        };
+        self.settle(pair[OLD], step);
+        guess
+    }
+
+    pub fn settle(&mut self, old: FunctionId, step: Step) {
+        if let Some(at) = self.index(old) {
+            self.functions[at].step = step;
+        }
+    }
+}
