@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use casewright_model::{Edge, GoalKind, Program, Routine, SiteId, SiteKind};
+use casewright_model::{Edge, Goal, GoalKind, Program, Routine, SiteId, SiteKind};
 use casewright_plot::{Arrow, Flow, flows};
 
 use super::experiment::Experiment;
@@ -14,7 +14,7 @@ const NEVER: &str = "#c4202c";
 
 pub fn control_flow(experiment: &Experiment) -> String {
     let program = experiment.program;
-    let mut texts: BTreeMap<SiteId, &str> = BTreeMap::new();
+    let mut goals: BTreeMap<Edge, &Goal> = BTreeMap::new();
     for goal in program.goals.iter().filter(|goal| goal.kind == GoalKind::Branch) {
         // A case is passed over by way of the other cases, whose text is their own.
         let own = goal
@@ -22,10 +22,10 @@ pub fn control_flow(experiment: &Experiment) -> String {
             .iter()
             .flatten()
             .filter(|edge| goal.outcome || program.sites[edge.site()].kind == SiteKind::Branch);
-        own.filter(|_| goal.ways.len() == 1).for_each(|edge| _ = texts.insert(edge.site(), &goal.text));
+        own.filter(|_| goal.ways.len() == 1).for_each(|edge| _ = goals.insert(*edge, goal));
     }
     let routines = program.routines.iter().filter(|routine| routine.under_test);
-    let graphs = routines.map(|routine| graph(experiment, routine, &texts));
+    let graphs = routines.map(|routine| graph(experiment, routine, &goals));
     flows(&graphs.filter(|graph| graph.rows.len() > 2).collect::<Vec<_>>())
 }
 
@@ -40,14 +40,17 @@ fn nodes(program: &Program, routine: &Routine) -> Vec<SiteId> {
     nodes
 }
 
-fn graph(experiment: &Experiment, routine: &Routine, texts: &BTreeMap<SiteId, &str>) -> Flow {
+fn graph(experiment: &Experiment, routine: &Routine, goals: &BTreeMap<Edge, &Goal>) -> Flow {
     let (program, mut flow) = (experiment.program, Flow { title: routine.name.clone(), ..Flow::default() });
     let nodes = nodes(program, routine);
     let rows: BTreeMap<SiteId, usize> = nodes.iter().copied().zip(0..).collect();
     for (from, &id) in nodes.iter().enumerate() {
         let (site, mut remarks) = (&program.sites[id], Vec::new());
+        // The compiler tests `!x` by testing `x` and swapping the ways.
+        let goal = goals.get(&Edge::new(id, true));
+        let truth = goal.is_none_or(|goal| goal.outcome);
         let answers: &[(bool, &str)] =
-            if site.kind == SiteKind::Branch { &[(true, "T"), (false, "F")] } else { &[(true, "")] };
+            if site.kind == SiteKind::Branch { &[(truth, "T"), (!truth, "F")] } else { &[(true, "")] };
         for &(yes, label) in answers {
             let (edge, next) = (Edge::new(id, yes), &site.next[usize::from(yes)]);
             let remark = Tally::of(experiment, &[edge]).remark();
@@ -65,12 +68,15 @@ fn graph(experiment: &Experiment, routine: &Routine, texts: &BTreeMap<SiteId, &s
                     hint: tally.hint(),
                     colour: tally.colour().into(),
                     dashed: tally.colour() == NEVER,
-                    on_the_right: yes,
+                    on_the_right: yes == truth,
                 });
             }
         }
-        let text =
-            texts.get(&id).copied().unwrap_or(if site.kind == SiteKind::Case { "case" } else { "condition" });
+        let text = goal.map(|goal| &*goal.text).unwrap_or(if site.kind == SiteKind::Case {
+            "case"
+        } else {
+            "condition"
+        });
         let shown: String = text.chars().take(LONGEST_TEXT).collect();
         let (line, more) = (program.places[site.place].line, if shown.len() < text.len() { "…" } else { "" });
         flow.rows.push((

@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use casewright_files::{STAMP, check_replaceable, write_generated};
-use casewright_frontend::analyse;
 use casewright_model::GoalKind;
 use casewright_search::{parse_strategy, strategy_names};
 
@@ -98,7 +97,11 @@ pub fn run(args: Args) -> ExitCode {
 fn compare(args: &Args) -> Result<()> {
     OUTPUTS.iter().try_for_each(|(name, _)| check_replaceable(&args.output.join(name)))?;
     let goals = args.goals.kinds();
-    ensure!(!goals.contains(&GoalKind::Mutant), "mutants are killed in the same way whatever the strategy");
+    let is_searched_apart = |goal: &GoalKind| matches!(goal, GoalKind::Mutant | GoalKind::WorstCase);
+    ensure!(
+        !goals.iter().any(is_searched_apart),
+        "mutants and worst cases are sought in the same way whatever the strategy"
+    );
     let options = casewright_frontend::Options {
         functions: args.functions.clone(),
         stubs: args.stubs.clone(),
@@ -106,7 +109,7 @@ fn compare(args: &Args) -> Result<()> {
         hints: cli::hints(args.hints.as_deref())?,
     };
     let (project, subject) = (Project::from_files(&args.files, &args.flags)?, args.files[0].display());
-    let compiled = Compiled::new(analyse(&project.files_of(0), &options)?, &goals)?;
+    let compiled = Compiled::new(project.analyse(&options)?, &goals)?;
     ensure!(compiled.unit.entries().next().is_some(), "{subject} has no function that a test can call");
     ensure!(
         !compiled.built.program.goals.is_empty(),

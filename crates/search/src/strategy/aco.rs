@@ -126,7 +126,7 @@ impl Method for Colony {
             alpha: parameters.real("alpha", 1.0, 0.0..=10.0),
             beta: parameters.real("beta", 1.0, 0.0..=10.0),
             evaporation: parameters.real("evaporation", 0.2, 0.0..=1.0),
-            patience: parameters.count("patience", 8, 1..=1_000_000),
+            patience: parameters.count("patience", 6, 1..=1_000_000),
             population: Population::read(parameters, 16),
             pheromone: Vec::new(),
             before: Vec::new(),

@@ -37,7 +37,9 @@ impl Anneal {
         self.scratch.clone_from(&run.current.test);
         chase.moves.change(chase.search, &mut self.scratch, donor);
         let fitness = chase.trial(&mut self.scratch)?;
-        if accepts(&mut chase.search.vary.rng, run.current.fitness, fitness, run.temperature) {
+        // Level ground would let the test grow without end.
+        let is_bloated = fitness.bulk() > run.record.bulk() + 1 && !fitness.is_nearer_than(run.record);
+        if !is_bloated && accepts(&mut chase.search.vary.rng, run.current.fitness, fitness, run.temperature) {
             std::mem::swap(&mut run.current.test, &mut self.scratch);
             run.current.fitness = fitness;
         }

@@ -164,7 +164,7 @@ impl Method for Avm {
     fn read(parameters: &mut Parameters) -> Self {
         Self {
             elements: parameters.count("elements", 32, 1..=100_000),
-            kicks: parameters.count("kicks", 24, 0..=100_000),
+            kicks: parameters.count("kicks", 6, 0..=100_000),
             scratch: Test::default(),
         }
     }

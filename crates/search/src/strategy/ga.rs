@@ -22,8 +22,8 @@ impl Method for Ga {
     type State = Deme;
 
     fn read(parameters: &mut Parameters) -> Self {
-        let population = Population::read(parameters, 16);
-        Self { population, patience: parameters.count("patience", 12, 1..=1_000_000) }
+        let population = Population::read(parameters, 24);
+        Self { population, patience: parameters.count("patience", 5, 1..=1_000_000) }
     }
 
     fn turn(&mut self, chase: &mut Chase, Deme { members, idle }: &mut Deme) -> Result<(), Stop> {

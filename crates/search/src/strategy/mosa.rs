@@ -10,30 +10,39 @@ use casewright_model::{Edge, FunctionId, Grade, LONG_FUEL, Test};
 
 use super::Prepared;
 use super::parameters::Parameters;
-use super::parts::{Breeding, Chase, Fitness, Frontier, Moves, Objective, price};
+use super::parts::{Breeding, Chase, Fitness, Frontier, Moves, Objective, Tidy, price};
 use crate::search::BASE_FUEL;
 use crate::{Search, Stop, Strategy};
 
 /// Parents and children together must fit the bits of a `u128`.
 const LARGEST_POPULATION: usize = 64;
+const USUAL_BULK: u64 = 1000;
 
 #[derive(Clone, Default)]
 struct Individual {
     test: Test,
-    /// By objective: level and distance.
-    scores: Vec<(u32, u64)>,
-    flaw: u32,
+    /// By objective; see [`score`].
+    scores: Vec<u64>,
+    flaw: u16,
     /// The steps that it takes, if it passes.
     steps: u64,
+    /// Its cost and its size together.
+    bulk: u64,
 }
 
-const UNKNOWN: (u32, u64) = (Fitness::WORST.level, Fitness::WORST.distance);
+const UNKNOWN: u64 = score(Fitness::WORST);
+
+/// Level and distance in the upper 40 bits of one word, which sorts several times faster than the pair.
+const fn score(fitness: Fitness) -> u64 {
+    let level = if fitness.level < 511 { fitness.level } else { 511 };
+    (level as u64) << 55 | ((fitness.distance as f32).to_bits() as u64) << 24
+}
 
 struct Aim {
     edge: Edge,
     objective: Objective,
     /// The best score so far, and the generations since it was reached.
-    record: (u32, u64),
+    record: u64,
     idle: usize,
 }
 
@@ -44,6 +53,7 @@ pub struct Mosa {
     breeding: Breeding,
     moves: Moves,
     frontier: Frontier,
+    tidy: Tidy,
     entries: Vec<FunctionId>,
     sown: usize,
     aims: Vec<Aim>,
@@ -62,7 +72,7 @@ impl Mosa {
     }
 
     fn read(parameters: &mut Parameters) -> impl FnOnce(&Search) -> Self + use<> {
-        let size = parameters.count("population", 32, 2..=LARGEST_POPULATION);
+        let size = parameters.count("population", 24, 2..=LARGEST_POPULATION);
         let most_objectives = parameters.count("objectives", 16, 1..=1000);
         let patience = parameters.count("patience", 24, 1..=1_000_000);
         let (breeding, moves) = (Breeding::read(parameters), Moves::read(parameters));
@@ -73,6 +83,7 @@ impl Mosa {
             breeding,
             moves,
             frontier: Frontier::new(search),
+            tidy: Tidy::default(),
             entries: search.unit.entries().collect(),
             sown: 0,
             aims: Vec::new(),
@@ -84,7 +95,8 @@ impl Mosa {
 
     /// Drops the objectives that are covered or have stalled, and takes on those that have waited
     /// longest. Gives a kept test for each new one to start from.
-    fn update_objectives(&mut self, search: &mut Search) -> Vec<Test> {
+    fn update_objectives(&mut self, search: &mut Search) -> Result<Vec<Test>, Stop> {
+        self.tidy.entries(search)?;
         for edge in self.frontier.advance(search) {
             self.waiting.push_front((edge, 0));
         }
@@ -106,20 +118,28 @@ impl Mosa {
                 self.waiting.push_back((edge, turns - 1));
             } else if price(search, edge).is_some() {
                 let objective = Objective::of(search.program, edge);
-                if let Some(mut chase) = Chase::new(search, &mut self.moves, edge, objective.clone().into()) {
+                self.aims.push(Aim { edge, objective: objective.clone(), record: UNKNOWN, idle: 0 });
+                self.population.iter_mut().for_each(|individual| individual.scores.push(UNKNOWN));
+                self.tidy.nearest(search, edge)?;
+                if let Some(mut chase) = Chase::new(search, &mut self.moves, edge, objective.into()) {
                     // After a stall, the same start would mostly lead to the same end.
                     let start = if turns == 0 { chase.best } else { chase.visitor() };
                     starts.push(Test::clone(&start));
                 }
-                self.aims.push(Aim { edge, objective, record: UNKNOWN, idle: 0 });
-                self.population.iter_mut().for_each(|individual| individual.scores.push(UNKNOWN));
             }
         }
-        starts
+        Ok(starts)
     }
 
-    /// Runs the individual's test, and adds it to the population.
-    fn admit(&mut self, search: &mut Search, mut individual: Individual, fuel: u64) -> Result<(), Stop> {
+    /// Runs the individual's test, and adds it to the population. Long tests come near to many
+    /// objectives by chance, and would take over, so one beyond `most_bulk` must set a record.
+    fn admit(
+        &mut self,
+        search: &mut Search,
+        mut individual: Individual,
+        fuel: u64,
+        most_bulk: u64,
+    ) -> Result<(), Stop> {
         search.set_fuel(fuel.min(LONG_FUEL));
         let outcome = search.evaluate(&mut individual.test)?;
         individual.flaw = self.moves.flaw(search, &individual.test, outcome);
@@ -127,26 +147,32 @@ impl Mosa {
         individual.steps = if outcome.grade > Grade::Failing { trace.steps } else { 0 };
         individual.scores.clear();
         for aim in &mut self.aims {
-            let Fitness { level, distance, .. } = aim.objective.measure(&trace);
-            individual.scores.push((level, distance));
-            if (level, distance) < aim.record {
-                (aim.record, aim.idle, sets_record) = ((level, distance), 0, true);
+            let score = score(aim.objective.measure(&trace));
+            individual.scores.push(score);
+            if score < aim.record {
+                (aim.record, aim.idle, sets_record) = (score, 0, true);
             }
         }
         if sets_record {
             self.moves.settle(search, outcome);
         }
-        self.population.push(individual);
+        individual.bulk = outcome.cost + outcome.size as u64;
+        if sets_record || individual.bulk <= most_bulk { &mut self.population } else { &mut self.spare }
+            .push(individual);
         Ok(())
     }
 
     fn breed(&mut self, search: &mut Search) -> Result<(), Stop> {
-        let (parents, starts) = (self.population.len(), self.update_objectives(search));
-        let room = 2 * self.size;
-        for test in starts.into_iter().take(self.size) {
-            self.admit(search, Individual { test, ..Individual::default() }, LONG_FUEL)?;
+        let (parents, starts) = (self.population.len(), self.update_objectives(search)?);
+        let children = self.size.saturating_sub(starts.len()).max(1);
+        for test in starts.into_iter().take(self.size - 1) {
+            self.admit(search, Individual { test, ..Individual::default() }, LONG_FUEL, u64::MAX)?;
         }
-        while self.population.len() < room.min(parents + self.size) {
+        // The median, since a champion may be far bulkier than the rest.
+        let mut bulks: Vec<u64> = self.population.iter().map(|individual| individual.bulk).collect();
+        bulks.sort_unstable();
+        let most_bulk = bulks.get(bulks.len() / 2).map_or(u64::MAX, |&median| median.max(USUAL_BULK));
+        for _ in 0..children {
             let (mut child, mut fuel) = (self.spare.pop().unwrap_or_default(), BASE_FUEL);
             if parents == 0 || self.sown < self.entries.len() || search.vary.one_in(16) {
                 let function = self.entries[self.sown.checked_rem(self.entries.len()).ok_or(Stop)?];
@@ -160,7 +186,7 @@ impl Mosa {
                 self.breeding.make(search, &self.moves, &mut child.test, [&one.test, &other.test]);
                 fuel += 3 * one.steps;
             }
-            self.admit(search, child, fuel)?;
+            self.admit(search, child, fuel, most_bulk)?;
         }
         Ok(())
     }
@@ -184,23 +210,19 @@ fn preference_order(individuals: &[Individual], size: usize) -> Vec<usize> {
     // By individual: on how many objectives it is behind the best.
     let mut behind = vec![0u32; count];
     let (mut order, mut placed) = (Vec::new(), 0u128);
-    let mut sorted: Vec<u128> = Vec::with_capacity(count);
+    let mut sorted: Vec<u64> = Vec::with_capacity(count);
     for objective in 0..individuals.first().map_or(0, |individual| individual.scores.len()) {
         sorted.clear();
         sorted.extend(individuals.iter().enumerate().map(|(at, individual)| {
-            let (level, distance) = individual.scores[objective];
-            u128::from(level) << 104
-                | u128::from(distance) << 40
-                | u128::from(individual.flaw) << 8
-                | at as u128
+            individual.scores[objective] | u64::from(individual.flaw) << 8 | at as u64
         }));
         sorted.sort_unstable();
-        let index = |key: &u128| usize::from(*key as u8);
+        let index = |key: &u64| usize::from(*key as u8);
         let champion = index(&sorted[0]);
         order.extend((placed >> champion & 1 == 0).then_some(champion));
         placed |= 1 << champion;
         let mut ahead = 0u128;
-        for equals in sorted.chunk_by(|one, other| one >> 40 == other >> 40) {
+        for equals in sorted.chunk_by(|one, other| one >> 24 == other >> 24) {
             let through = equals.iter().fold(ahead, |set, key| set | 1 << index(key));
             for at in equals.iter().map(index) {
                 no_worse[at] &= through;
@@ -241,8 +263,10 @@ mod tests {
     #[test]
     fn each_objective_s_best_comes_first_and_then_the_pareto_fronts() {
         let scores = [[6, 6], [5, 5], [1, 90], [7, 7], [90, 1], [2, 95], [4, 6]];
-        let individual =
-            |pair: [u64; 2]| Individual { scores: pair.map(|d| (0, d)).into(), ..Individual::default() };
+        let individual = |pair: [u64; 2]| Individual {
+            scores: pair.map(|distance| score(Fitness::new(0, distance))).into(),
+            ..Individual::default()
+        };
         assert_eq!(preference_order(&scores.map(individual), 7), [2, 4, 1, 5, 6, 0, 3]);
         assert_eq!(preference_order(&scores.map(individual), 2), [2, 4]);
     }

@@ -229,8 +229,8 @@ impl Method for Scatter {
     fn read(parameters: &mut Parameters) -> Self {
         Self {
             half: parameters.count("size", 6, 2..=100).div_ceil(2),
-            improvements: parameters.count("improvements", 4, 0..=1000),
-            patience: parameters.count("patience", 8, 1..=1_000_000),
+            improvements: parameters.count("improvements", 8, 0..=1000),
+            patience: parameters.count("patience", 3, 1..=1_000_000),
             sets: Vec::new(),
             scratch: Test::default(),
         }

@@ -115,10 +115,10 @@ impl Method for Tabu {
 
     fn read(parameters: &mut Parameters) -> Self {
         Self {
-            neighbours: parameters.count("neighbours", 12, 1..=1000),
+            neighbours: parameters.count("neighbours", 24, 1..=1000),
             tenure: parameters.count("tenure", 64, 1..=1_000_000),
             memory: parameters.count("memory", 4096, 0..=1_000_000),
-            patience: parameters.count("patience", 8, 1..=1_000_000),
+            patience: parameters.count("patience", 5, 1..=1_000_000),
             long_term: Memory::default(),
             scratch: Test::default(),
             chosen: Test::default(),

@@ -13,7 +13,7 @@ pub struct Fitness {
     /// How far the run was from going the right way there.
     pub distance: u64,
     /// Settles ties; see [`Moves::flaw`](super::Moves::flaw).
-    pub flaw: u32,
+    pub flaw: u16,
 }
 
 impl Fitness {
@@ -26,8 +26,13 @@ impl Fitness {
     /// Approach level plus normalised distance. The usual d / (d + 1) is flat for the distances
     /// that wide integers and floats give, so the logarithm is taken instead.
     pub fn value(self) -> f64 {
-        let flaw = f64::from(self.flaw) / f64::from(u32::MAX);
+        let flaw = f64::from(self.flaw) / f64::from(u16::MAX);
         f64::from(self.level) + ((self.distance as f64 + 1.0).log2() + flaw / 2.0) / 65.0
+    }
+
+    /// The logarithm of the test's cost and size.
+    pub fn bulk(self) -> u16 {
+        self.flaw >> 4 & 63
     }
 
     /// Better, and not just by its flaws.
@@ -41,7 +46,7 @@ impl Fitness {
 pub enum Objective {
     /// The target and the edges that it is control dependent on, each with its level, nearest first.
     Ladder(Vec<(Edge, u32)>),
-    /// An edge that stands for several answers given together.
+    /// An edge that stands for several answers given together. It may have a distance of its own.
     Together(Edge, Vec<Objective>),
     /// A path that should be followed to its last edge.
     Route(Vec<Edge>),
@@ -74,12 +79,14 @@ impl Objective {
     pub fn measure(&self, trace: &Trace) -> Fitness {
         match self {
             Self::Ladder(rungs) => climb(rungs, trace),
-            Self::Together(target, _) if trace.hits(*target) > 0 => Fitness::new(0, 0),
-            // Starts at 1, since every answer may have been given, but at different times.
-            Self::Together(_, parts) => parts.iter().fold(Fitness::new(0, 1), |sum, part| {
-                let part = part.measure(trace);
-                Fitness::new(sum.level + part.level, sum.distance.saturating_add(part.distance))
-            }),
+            Self::Together(target, parts) => match trace.distance(*target).filter(|&own| own < u64::MAX) {
+                Some(own) => Fitness::new(0, own),
+                // One level out, since every answer may have been given, but at different times.
+                None => parts.iter().fold(Fitness::new(1, 0), |sum, part| {
+                    let part = part.measure(trace);
+                    Fitness::new(sum.level + part.level, sum.distance.saturating_add(part.distance))
+                }),
+            },
             Self::Route(edges) => follow(edges, trace),
         }
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use casewright_model::{Edge, FunctionId, LONG_FUEL, Test};
 use rustc_hash::FxHashMap;
 
-use super::{Fitness, Frontier, Moves, Objective, price};
+use super::{Fitness, Frontier, Moves, Objective, Tidy, price};
 use crate::queue::Queue;
 use crate::search::BASE_FUEL;
 use crate::strategy::Prepared;
@@ -127,6 +127,7 @@ pub struct Guided<M: Method> {
     method: M,
     moves: Moves,
     frontier: Frontier,
+    tidy: Tidy,
     jobs: Queue<Job>,
     states: FxHashMap<Edge, (Rc<Objective>, M::State)>,
     has_begun: bool,
@@ -139,11 +140,12 @@ impl<M: Method> Guided<M> {
             let mut jobs = Queue::default();
             search.unit.entries().for_each(|function| jobs.push(0, Job::Sow(function)));
             let (frontier, states) = (Frontier::new(search), FxHashMap::default());
-            Box::new(Self { method, moves, frontier, jobs, states, has_begun: false })
+            Box::new(Self { method, moves, frontier, tidy: Tidy::default(), jobs, states, has_begun: false })
         })
     }
 
     fn aim(&mut self, search: &mut Search, edge: Edge) -> Result<(), Stop> {
+        self.tidy.nearest(search, edge)?;
         let new = || (Rc::new(Objective::of(search.program, edge)), M::State::default());
         let (objective, state) = self.states.entry(edge).or_insert_with(new);
         match Chase::new(search, &mut self.moves, edge, objective.clone()) {
@@ -158,6 +160,7 @@ impl<M: Method> Strategy for Guided<M> {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.moves.begin(search);
         }
+        self.tidy.entries(search)?;
         for edge in self.frontier.advance(search) {
             self.method.unlock(search, edge);
             self.jobs.push(price(search, edge).unwrap_or(0), Job::Aim(edge));

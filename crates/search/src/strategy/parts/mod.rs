@@ -8,6 +8,7 @@ mod guided;
 mod moves;
 mod population;
 mod selection;
+mod tidy;
 mod uniform;
 mod weights;
 
@@ -18,4 +19,5 @@ pub use frontier::{Frontier, price};
 pub use guided::{Chase, Guided, Method};
 pub use moves::Moves;
 pub use population::{Breeding, Member, Population};
+pub use tidy::Tidy;
 pub use uniform::{Coordinates, uniform_test};

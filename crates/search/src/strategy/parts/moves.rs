@@ -10,8 +10,8 @@ use crate::strategy::parameters::Parameters;
 use crate::vary::Meaning;
 use crate::{Outcome, Search, Stop};
 
-/// Runs that cost less than 2 to this power are all as cheap as each other.
-const FREE_COST_BITS: u32 = 11;
+/// Runs whose cost and size come to less than 2 to this power are all as cheap as each other.
+const FREE_COST_BITS: u32 = 9;
 
 pub struct Moves {
     /// Whether tests may draw on notable numbers, the code's strings and what it has compared.
@@ -69,7 +69,9 @@ impl Moves {
     /// Suits the fuel and the dictionary to the test that was run last, as it will be varied next.
     pub fn settle(&self, search: &mut Search, outcome: Outcome) {
         if outcome.grade > Grade::Failing {
-            search.set_fuel((BASE_FUEL + 3 * search.trace().steps).min(LONG_FUEL));
+            // Ever slower tests are often ever nearer, so they get room only as the search grows older.
+            let steps = search.trace().steps;
+            search.set_fuel((BASE_FUEL + steps + (2 * steps).min(search.cost() / 512)).min(LONG_FUEL));
         }
         search.vary.learn(search.program, search.runner);
     }
@@ -103,20 +105,22 @@ impl Moves {
     /// Ranks the last run among those that came equally near. First, a sequence that aborts is
     /// worse the sooner it does; then a slow test is worse; then one on well-trodden edges.
     #[inline]
-    pub fn flaw(&mut self, search: &Search, test: &Test, outcome: Outcome) -> u32 {
+    pub fn flaw(&mut self, search: &Search, test: &Test, outcome: Outcome) -> u16 {
         let trace = search.trace();
         let aborted = if outcome.grade == Grade::Failing {
             let (made, calls) = (trace.calls_made.count_ones(), test.calls.len() as u32);
-            128 + 127 * calls.saturating_sub(made) / calls
+            32 + 31 * calls.saturating_sub(made) / calls
         } else {
             0
         };
-        let slow = (outcome.cost >> FREE_COST_BITS).checked_ilog2().map_or(0, |bits| bits + 1);
+        let slow = ((outcome.cost + outcome.size as u64) >> FREE_COST_BITS)
+            .checked_ilog2()
+            .map_or(0, |bits| bits + 1);
         let trodden = self.weights.as_mut().map_or(0, |weights| {
             weights.refresh(search);
             ((1.0 - weights.worth(&trace)) * 15.0) as u32
         });
-        aborted << 24 | slow << 16 | trodden << 12
+        (aborted << 10 | slow.min(63) << 4 | trodden) as u16
     }
 }
 

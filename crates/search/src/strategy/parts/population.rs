@@ -33,7 +33,7 @@ impl Breeding {
                 Encoding::Typed,
                 &[("typed", Encoding::Typed), ("binary", binary)],
             ),
-            crossing: parameters.real("crossover-rate", 0.5, 0.0..=1.0),
+            crossing: parameters.real("crossover-rate", 0.3, 0.0..=1.0),
             mutation: parameters.real("mutation-rate", 0.8, 0.0..=1.0),
         }
     }
