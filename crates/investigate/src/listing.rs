@@ -8,22 +8,11 @@ const WIDEST: usize = 400;
 
 pub fn place(program: &Program, place: PlaceId) -> String {
     let place = &program.places[place];
-    format!(
-        "{}:{}",
-        program.files[place.file]
-            .file_name()
-            .unwrap_or_default()
-            .display(),
-        place.line
-    )
+    format!("{}:{}", program.files[place.file].file_name().unwrap_or_default().display(), place.line)
 }
 
 pub fn fault(program: &Program, fault: Fault) -> String {
-    format!(
-        "{} at {}",
-        casewright_emit::fault_words(fault.kind),
-        place(program, fault.place)
-    )
+    format!("{} at {}", casewright_emit::fault_words(fault.kind), place(program, fault.place))
 }
 
 /// The test as C, with a comment for each fault.
@@ -35,15 +24,8 @@ pub fn statements(
     faults: impl IntoIterator<Item = Fault>,
 ) -> Vec<String> {
     let statements = casewright_emit::statements(unit, program, test, observation);
-    let comments = faults
-        .into_iter()
-        .map(|it| format!("/* {} */", fault(program, it)));
-    statements
-        .iter()
-        .flat_map(|it| it.lines())
-        .map(String::from)
-        .chain(comments)
-        .collect()
+    let comments = faults.into_iter().map(|it| format!("/* {} */", fault(program, it)));
+    statements.iter().flat_map(|it| it.lines()).map(String::from).chain(comments).collect()
 }
 
 fn shown(mark: char, line: &str) -> String {
@@ -71,11 +53,7 @@ pub fn side_by_side(first: &[String], second: &[String]) -> String {
         ChangeTag::Delete => shown('-', change.value_ref()),
         ChangeTag::Insert => shown('+', change.value_ref()),
     };
-    changes
-        .iter()
-        .flat_map(|change| change.iter_changes(first, second))
-        .map(line)
-        .collect()
+    changes.iter().flat_map(|change| change.iter_changes(first, second)).map(line).collect()
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

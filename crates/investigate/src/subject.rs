@@ -30,26 +30,13 @@ impl ReadingArgs {
     pub fn files(&self, path: &Path) -> Result<Vec<SourceFile>> {
         let folder = std::env::current_dir()?;
         let paths = std::iter::once(path).chain(self.linked.iter().map(PathBuf::as_path));
-        paths
-            .map(|path| source_file(path, &self.flags, &folder))
-            .collect()
+        paths.map(|path| source_file(path, &self.flags, &folder)).collect()
     }
 
     pub fn options(&self, functions: Vec<String>) -> Result<Options> {
         let usual = Some(Path::new(HINTS)).filter(|path| path.exists());
-        let hints = self
-            .hints
-            .as_deref()
-            .or(usual)
-            .map(Hints::read)
-            .transpose()?
-            .unwrap_or_default();
-        Ok(Options {
-            functions,
-            stubs: self.stubs.clone(),
-            hints,
-            ..Options::default()
-        })
+        let hints = self.hints.as_deref().or(usual).map(Hints::read).transpose()?.unwrap_or_default();
+        Ok(Options { functions, stubs: self.stubs.clone(), hints, ..Options::default() })
     }
 }
 
@@ -59,17 +46,10 @@ pub fn read(files: &[SourceFile], options: &Options) -> Result<Analysis> {
 }
 
 /// Does one job for each of two versions, side by side.
-pub fn for_both<T: Send, R: Send>(
-    [old, new]: [T; 2],
-    job: impl Fn(T) -> Result<R> + Sync,
-) -> Result<[R; 2]> {
+pub fn for_both<T: Send, R: Send>([old, new]: [T; 2], job: impl Fn(T) -> Result<R> + Sync) -> Result<[R; 2]> {
     std::thread::scope(|scope| {
         let old = scope.spawn(|| job(old));
         let new = job(new);
-        Ok([
-            old.join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-            new?,
-        ])
+        Ok([old.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, new?])
     })
 }

@@ -1,8 +1,8 @@
 //! What one version did on a test, and where that differs from what the other did.
 
 use casewright_model::{
-    CallOutcome, Check, Ending, Event, Expected, Fault, FaultKind, Location, Number, Observation,
-    Program, Root, Step, Test, Unit, read_raw,
+    CallOutcome, Check, Ending, Event, Expected, Fault, FaultKind, Location, Number, Observation, Program,
+    Root, Step, Test, Unit, read_raw,
 };
 use serde::{Deserialize, Serialize};
 
@@ -42,41 +42,22 @@ pub struct Judge<'a> {
 
 impl Behaviour {
     pub fn fault(&self) -> Option<Fault> {
-        if let Ending::Fault(fault) = self.runs[0].0 {
-            Some(fault)
-        } else {
-            None
-        }
+        if let Ending::Fault(fault) = self.runs[0].0 { Some(fault) } else { None }
     }
 
     /// A bit for each call that was made.
     pub fn calls_made(&self) -> u64 {
-        self.runs[0]
-            .1
-            .calls
-            .iter()
-            .rev()
-            .fold(0, |made, call| made << 1 | u64::from(call.made))
+        self.runs[0].1.calls.iter().rev().fold(0, |made, call| made << 1 | u64::from(call.made))
     }
 }
 
 fn is_leak(ending: Ending) -> bool {
-    matches!(
-        ending,
-        Ending::Fault(Fault {
-            kind: FaultKind::Leak,
-            ..
-        })
-    )
+    matches!(ending, Ending::Fault(Fault { kind: FaultKind::Leak, .. }))
 }
 
 /// The call that did not come back, if there is one.
 fn broken_call((ending, observation): &(Ending, Observation)) -> Option<usize> {
-    let last = observation
-        .calls
-        .iter()
-        .rposition(|call| call.made)
-        .unwrap_or(0);
+    let last = observation.calls.iter().rposition(|call| call.made).unwrap_or(0);
     (*ending != Ending::Passed && !is_leak(*ending)).then_some(last)
 }
 
@@ -85,12 +66,7 @@ fn same_number(numbers: [Option<Number>; 2], [a, b]: [u128; 2]) -> bool {
     match numbers {
         [Some(old), Some(new)] if old.is_float() || new.is_float() => {
             let [x, y] = [old.to_f64(a), new.to_f64(b)];
-            x.is_nan() && y.is_nan()
-                || if old == new {
-                    a == b
-                } else {
-                    x.to_bits() == y.to_bits()
-                }
+            x.is_nan() && y.is_nan() || if old == new { a == b } else { x.to_bits() == y.to_bits() }
         }
         [Some(old), Some(new)] => old.rank(a) == new.rank(b),
         _ => a == b,
@@ -104,11 +80,7 @@ impl Judge<'_> {
         if old.allocations != new.allocations {
             return Vec::new();
         }
-        let mut under_each = old
-            .runs
-            .iter()
-            .zip(&new.runs)
-            .map(|(a, b)| self.between(&old.test, [a, b]));
+        let mut under_each = old.runs.iter().zip(&new.runs).map(|(a, b)| self.between(&old.test, [a, b]));
         let mut found = under_each.next().unwrap_or_default();
         under_each.for_each(|others| found.retain(|difference| others.contains(difference)));
         found
@@ -117,12 +89,7 @@ impl Judge<'_> {
     fn between(&self, test: &Test, runs: [&(Ending, Observation); 2]) -> Vec<Difference> {
         let (broken, mut found) = (runs.map(broken_call), Vec::new());
         let mut note = |call, what: String, old_value, is_leak| {
-            found.push(Difference {
-                call,
-                what,
-                is_leak,
-                old_value,
-            })
+            found.push(Difference { call, what, is_leak, old_value })
         };
         for (at, (old, new)) in runs[OLD].1.calls.iter().zip(&runs[NEW].1.calls).enumerate() {
             if old.made != new.made {
@@ -144,42 +111,24 @@ impl Judge<'_> {
                 }
                 return found;
             }
-            self.between_calls(test, at, [old, new], &mut |what, old_value| {
-                note(at, what, old_value, false)
-            });
+            self.between_calls(test, at, [old, new], &mut |what, old_value| note(at, what, old_value, false));
         }
-        if let Some(side) = [OLD, NEW]
-            .into_iter()
-            .find(|&side| is_leak(runs[side].0) && !is_leak(runs[1 - side].0))
+        if let Some(side) =
+            [OLD, NEW].into_iter().find(|&side| is_leak(runs[side].0) && !is_leak(runs[1 - side].0))
         {
-            let last = runs[side]
-                .1
-                .calls
-                .iter()
-                .rposition(|call| call.made)
-                .unwrap_or(0);
-            note(
-                last,
-                format!("only the {} version leaks", ["old", "new"][side]),
-                String::new(),
-                true,
-            );
+            let last = runs[side].1.calls.iter().rposition(|call| call.made).unwrap_or(0);
+            note(last, format!("only the {} version leaks", ["old", "new"][side]), String::new(), true);
         }
         found
     }
 
     fn breaks_precondition(&self, fault: Fault) -> bool {
         let program = self.programs[OLD];
-        let mut namesakes = self.units[OLD]
-            .functions
-            .iter()
-            .filter(|it| it.name == program.routine_at(fault.place).name);
+        let mut namesakes =
+            self.units[OLD].functions.iter().filter(|it| it.name == program.routine_at(fault.place).name);
         matches!(fault.kind, FaultKind::FailedAssertion | FaultKind::Abort)
-            && namesakes.any(|function| {
-                function
-                    .precondition_lines
-                    .contains(&program.places[fault.place].line)
-            })
+            && namesakes
+                .any(|function| function.precondition_lines.contains(&program.places[fault.place].line))
     }
 
     fn between_calls(
@@ -190,10 +139,7 @@ impl Judge<'_> {
         note: &mut impl FnMut(String, String),
     ) {
         if calls[OLD].exit != calls[NEW].exit {
-            return note(
-                "how the program exits".into(),
-                format!("{:?}", calls[OLD].exit),
-            );
+            return note("how the program exits".into(), format!("{:?}", calls[OLD].exit));
         }
         for side in [OLD, NEW] {
             for group in calls[side].checks.chunk_by(|a, b| a.location == b.location) {
@@ -209,9 +155,7 @@ impl Judge<'_> {
                     }),
                     _ => None,
                 };
-                old_value
-                    .into_iter()
-                    .for_each(|value| note(self.words(test, at, side, location), value));
+                old_value.into_iter().for_each(|value| note(self.words(test, at, side, location), value));
             }
         }
         let events = calls.map(|call| &call.events);
@@ -248,17 +192,13 @@ impl Judge<'_> {
     fn would_be_seen(&self, side: usize, location: &Location, other: &CallOutcome) -> bool {
         let unit = self.units[1 - side];
         let has_step = |step: &Step| match step {
-            Step::Member(name) => unit
-                .types
-                .iter()
-                .flat_map(|ty| ty.fields())
-                .any(|field| field.name == *name),
+            Step::Member(name) => {
+                unit.types.iter().flat_map(|ty| ty.fields()).any(|field| field.name == *name)
+            }
             Step::Index(_) => true,
         };
         let has_root = match location.root {
-            Root::Global(global) => unit
-                .taken_names
-                .contains(&self.units[side].globals[global].name),
+            Root::Global(global) => unit.taken_names.contains(&self.units[side].globals[global].name),
             // Every result is noted, so a version without one here returns nothing or another type.
             Root::Result => false,
             _ => true,
@@ -277,50 +217,30 @@ impl Judge<'_> {
 
     /// The old value, if the new one is another.
     fn mismatch(&self, checks: [&Check; 2], is_new_block: bool) -> Option<String> {
-        let number =
-            |side: usize, ty| self.units[side].types[ty as casewright_model::TypeId].number();
+        let number = |side: usize, ty| self.units[side].types[ty as casewright_model::TypeId].number();
         match checks.map(|check| &check.expected) {
             [&Expected::Number(a), &Expected::Number(b)] => {
                 let numbers = [OLD, NEW].map(|side| number(side, checks[side].ty));
                 (!same_number(numbers, [a, b])).then(|| a.to_string())
             }
-            [
-                Expected::Elements { element, bytes: a },
-                Expected::Elements {
-                    element: other,
-                    bytes: b,
-                },
-            ] => {
-                let (size, old) = (
-                    self.units[OLD].types[*element].size.max(1),
-                    number(OLD, *element),
-                );
+            [Expected::Elements { element, bytes: a }, Expected::Elements { element: other, bytes: b }] => {
+                let (size, old) = (self.units[OLD].types[*element].size.max(1), number(OLD, *element));
                 if self.units[NEW].types[*other].size != size {
                     return None;
                 }
-                let mut pairs = a
-                    .chunks(size)
-                    .zip(b.chunks(size))
-                    .map(|(a, b)| [a, b].map(read_raw))
-                    .enumerate();
+                let mut pairs =
+                    a.chunks(size).zip(b.chunks(size)).map(|(a, b)| [a, b].map(read_raw)).enumerate();
                 let first = pairs.find(|&(_, pair)| !same_number([old; 2], pair));
                 let resized = (a.len() != b.len() && !is_new_block).then(|| a.len().to_string());
-                first
-                    .map(|(at, [old, _])| format!("{old} at {at}"))
-                    .or(resized)
+                first.map(|(at, [old, _])| format!("{old} at {at}")).or(resized)
             }
             [old, new] => (old != new).then(|| format!("{old:?}")),
         }
     }
 
     fn same_event(&self, pair: [Option<&Event>; 2]) -> bool {
-        let [
-            Some(Event::Stub { stub, arguments }),
-            Some(Event::Stub {
-                stub: other,
-                arguments: others,
-            }),
-        ] = pair
+        let [Some(Event::Stub { stub, arguments }), Some(Event::Stub { stub: other, arguments: others })] =
+            pair
         else {
             return pair[OLD] == pair[NEW];
         };

@@ -4,8 +4,7 @@
 //! where either version expects one, and knows a buffer's size where either does.
 
 use casewright_model::{
-    Buffer, Callee, CalleeId, Domain, Extent, Field, Form, Pointer, ResourceId, Shape, ShapeId,
-    StubId, Unit,
+    Buffer, Callee, CalleeId, Domain, Extent, Field, Form, Pointer, ResourceId, Shape, ShapeId, StubId, Unit,
 };
 use rustc_hash::FxHashMap;
 
@@ -27,16 +26,10 @@ pub struct Joiner<'a> {
 /// By name; a member that has no namesake goes with one like it at the same place.
 fn match_members(own: &[Field], other: &[Field]) -> Places {
     let namesake = |field: &Field, among: &[Field]| {
-        among
-            .iter()
-            .position(|it| it.name == field.name)
-            .filter(|_| !field.name.is_empty())
+        among.iter().position(|it| it.name == field.name).filter(|_| !field.name.is_empty())
     };
     let place = |(at, field)| {
-        namesake(field, other).or(other
-            .get(at)
-            .is_some_and(|it| namesake(it, own).is_none())
-            .then_some(at))
+        namesake(field, other).or(other.get(at).is_some_and(|it| namesake(it, own).is_none()).then_some(at))
     };
     own.iter().enumerate().map(place).collect()
 }
@@ -61,13 +54,7 @@ fn moved(form: &Form, places: &[Option<usize>]) -> Option<Form> {
 impl<'a> Joiner<'a> {
     pub fn new(units: [&'a mut Unit; 2]) -> Self {
         let (resources, callbacks, places, records) = Default::default();
-        Self {
-            units,
-            resources,
-            callbacks,
-            places,
-            records,
-        }
+        Self { units, resources, callbacks, places, records }
     }
 
     fn shapes(&self, pair: [ShapeId; 2]) -> [Shape; 2] {
@@ -98,38 +85,20 @@ impl<'a> Joiner<'a> {
     }
 
     /// Members that only one version has stay zero, as do those that do not fit; the first of these is given.
-    fn join_records(
-        &mut self,
-        pair: [ShapeId; 2],
-        places: [Places; 2],
-    ) -> ([ShapeId; 2], Option<usize>) {
+    fn join_records(&mut self, pair: [ShapeId; 2], places: [Places; 2]) -> ([ShapeId; 2], Option<usize>) {
         let shapes = self.shapes(pair);
         let joint = [OLD, NEW].map(|side| self.add(side, shapes[side].clone()));
         self.records.insert(pair, joint);
         let mut members = [OLD, NEW].map(|side| {
             let zero = |member: &ShapeId| {
                 let ty = self.units[side].shapes[*member].ty;
-                self.add(
-                    side,
-                    Shape {
-                        ty,
-                        form: Form::Zero,
-                        doubtful: false,
-                    },
-                )
+                self.add(side, Shape { ty, form: Form::Zero, doubtful: false })
             };
             Vec::from_iter(shapes[side].members().iter().map(zero))
         });
         let mut misfit = None;
-        for (old, new) in places[OLD]
-            .iter()
-            .enumerate()
-            .filter_map(|(old, new)| Some((old, (*new)?)))
-        {
-            match self.join_among(
-                [shapes[OLD].members()[old], shapes[NEW].members()[new]],
-                &places,
-            ) {
+        for (old, new) in places[OLD].iter().enumerate().filter_map(|(old, new)| Some((old, (*new)?))) {
+            match self.join_among([shapes[OLD].members()[old], shapes[NEW].members()[new]], &places) {
                 Some(joined) => [members[OLD][old], members[NEW][new]] = joined,
                 None => misfit = misfit.or(Some(old)),
             }
@@ -146,46 +115,22 @@ impl<'a> Joiner<'a> {
     /// `siblings` has the places of the members around the slot.
     fn join_among(&mut self, pair: [ShapeId; 2], siblings: &[Places; 2]) -> Option<[ShapeId; 2]> {
         let [old, new] = self.shapes(pair);
-        if let (Form::Record { overlay, .. }, Form::Record { overlay: other, .. }) =
-            (&old.form, &new.form)
-        {
+        if let (Form::Record { overlay, .. }, Form::Record { overlay: other, .. }) = (&old.form, &new.form) {
             let [a, b] = [OLD, NEW].map(|side| self.units[side].type_of(pair[side]).fields());
             let places = [match_members(a, b), match_members(b, a)];
             let known = self.records.get(&pair).copied();
-            return (overlay == other)
-                .then(|| known.unwrap_or_else(|| self.join_records(pair, places).0));
+            return (overlay == other).then(|| known.unwrap_or_else(|| self.join_records(pair, places).0));
         }
         let forms = self.join_forms(&old.form, &moved(&new.form, &siblings[NEW])?)?;
         let (doubtful, [first, second]) = (old.doubtful || new.doubtful, forms);
         let second = moved(&second, &siblings[OLD])?;
-        let first = self.add(
-            OLD,
-            Shape {
-                form: first,
-                doubtful,
-                ..old
-            },
-        );
-        Some([
-            first,
-            self.add(
-                NEW,
-                Shape {
-                    form: second,
-                    doubtful,
-                    ..new
-                },
-            ),
-        ])
+        let first = self.add(OLD, Shape { form: first, doubtful, ..old });
+        Some([first, self.add(NEW, Shape { form: second, doubtful, ..new })])
     }
 
     fn join_all(&mut self, old: &[ShapeId], new: &[ShapeId]) -> Option<[Vec<ShapeId>; 2]> {
         (old.len() == new.len()).then_some(())?;
-        let joined: Vec<_> = old
-            .iter()
-            .zip(new)
-            .map(|(&a, &b)| self.join([a, b]))
-            .collect::<Option<_>>()?;
+        let joined: Vec<_> = old.iter().zip(new).map(|(&a, &b)| self.join([a, b])).collect::<Option<_>>()?;
         Some([OLD, NEW].map(|side| joined.iter().map(|pair| pair[side]).collect()))
     }
 
@@ -194,80 +139,45 @@ impl<'a> Joiner<'a> {
         Some(match (old, new) {
             (Form::Zero, Form::Zero) => [Form::Zero, Form::Zero],
             (Form::Number(a), Form::Number(b)) => {
-                let (low, high, at_most) = (
-                    a.low.max(b.low),
-                    a.high.min(b.high),
-                    a.at_most.or(b.at_most),
-                );
+                let (low, high, at_most) = (a.low.max(b.low), a.high.min(b.high), a.at_most.or(b.at_most));
                 let fits = a.number == b.number || !a.number.is_float() && !b.number.is_float();
                 (fits && low <= high).then_some(())?;
-                [a, b].map(|own| {
-                    Form::Number(Domain {
-                        number: own.number,
-                        low,
-                        high,
-                        at_most,
-                    })
-                })
+                [a, b].map(|own| Form::Number(Domain { number: own.number, low, high, at_most }))
             }
             (Form::Union { members: a }, Form::Union { members: b }) => {
                 self.join_all(a, b)?.map(|members| Form::Union { members })
             }
-            (Form::Varargs { choices: a }, Form::Varargs { choices: b }) => self
-                .join_all(a, b)?
-                .map(|choices| Form::Varargs { choices }),
+            (Form::Varargs { choices: a }, Form::Varargs { choices: b }) => {
+                self.join_all(a, b)?.map(|choices| Form::Varargs { choices })
+            }
             (Form::Array(a), Form::Array(b)) if a.extent == b.extent => {
                 self.join_buffers(a, b)?.map(Form::Array)
             }
-            (Form::Pointer(a), Form::Pointer(b)) => {
-                self.join_buffers(&a.buffer, &b.buffer)?.map(|buffer| {
-                    Form::Pointer(Pointer {
-                        buffer,
-                        nullable: a.nullable || b.nullable,
-                        links: a.links || b.links,
-                        heap: a.heap || b.heap,
-                        address_matters: a.address_matters || b.address_matters,
-                        may_alias: a.may_alias.or(b.may_alias),
-                        may_point_back: a.may_point_back && b.may_point_back,
-                    })
+            (Form::Pointer(a), Form::Pointer(b)) => self.join_buffers(&a.buffer, &b.buffer)?.map(|buffer| {
+                Form::Pointer(Pointer {
+                    buffer,
+                    nullable: a.nullable || b.nullable,
+                    links: a.links || b.links,
+                    heap: a.heap || b.heap,
+                    address_matters: a.address_matters || b.address_matters,
+                    may_alias: a.may_alias.or(b.may_alias),
+                    may_point_back: a.may_point_back && b.may_point_back,
                 })
-            }
-            (Form::End { of }, Form::End { of: other }) if of == other => {
-                [old.clone(), new.clone()]
-            }
+            }),
+            (Form::End { of }, Form::End { of: other }) if of == other => [old.clone(), new.clone()],
             (Form::Stream { nullable: a }, Form::Stream { nullable: b }) => {
                 [(); 2].map(|()| Form::Stream { nullable: *a || *b })
             }
+            (Form::Callback { choices: a, nullable }, Form::Callback { choices: b, nullable: other }) => self
+                .join_callees(a, b)
+                .map(|choices| Form::Callback { choices, nullable: *nullable || *other }),
             (
-                Form::Callback {
-                    choices: a,
-                    nullable,
-                },
-                Form::Callback {
-                    choices: b,
-                    nullable: other,
-                },
-            ) => self.join_callees(a, b).map(|choices| Form::Callback {
-                choices,
-                nullable: *nullable || *other,
-            }),
-            (
-                &Form::Object {
-                    resource,
-                    role,
-                    by_address,
-                    nullable,
-                },
+                &Form::Object { resource, role, by_address, nullable },
                 &Form::Object { resource: twin, .. },
             ) => {
                 self.resources.contains(&[resource, twin]).then_some(())?;
                 let nullable = nullable || matches!(new, Form::Object { nullable: true, .. });
-                [resource, twin].map(|resource| Form::Object {
-                    resource,
-                    role,
-                    by_address,
-                    nullable,
-                })
+                [resource, twin].map(|resource| Form::Object { resource, role, by_address, nullable })
             }
             _ => return None,
         })
@@ -286,20 +196,10 @@ impl<'a> Joiner<'a> {
             Extent::Open => 1,
             _ => 2,
         };
-        let lead = if knowledge(new) > knowledge(old) {
-            new
-        } else {
-            old
-        };
-        let terminated =
-            lead.terminated || knowledge(lead) < 2 && (old.terminated || new.terminated);
+        let lead = if knowledge(new) > knowledge(old) { new } else { old };
+        let terminated = lead.terminated || knowledge(lead) < 2 && (old.terminated || new.terminated);
         let output = old.output && new.output;
-        Some(elements.map(|element| Buffer {
-            element,
-            extent: lead.extent.clone(),
-            terminated,
-            output,
-        }))
+        Some(elements.map(|element| Buffer { element, extent: lead.extent.clone(), terminated, output }))
     }
 
     fn join_callees(&mut self, old: &[CalleeId], new: &[CalleeId]) -> [Vec<CalleeId>; 2] {

@@ -82,27 +82,15 @@ fn compare(args: &Args) -> Result<bool> {
     };
     // A message that names its own file has not changed by being in another.
     let [from, to] = [&old_files, &new_files].map(|files| files[0].path.display().to_string());
-    old_files[0]
-        .flags
-        .push(format!("-fmacro-prefix-map={from}={to}"));
+    old_files[0].flags.push(format!("-fmacro-prefix-map={from}={to}"));
 
     let options = args.reading.options(args.functions.clone())?;
-    let [mut old, mut new] = for_both([&old_files, &new_files], |files| {
-        subject::read(files, &options)
-    })?;
+    let [mut old, mut new] = for_both([&old_files, &new_files], |files| subject::read(files, &options))?;
     let pairing = Pairing::new([&mut old.unit, &mut new.unit]);
-    ensure!(
-        !pairing.entries.is_empty(),
-        "neither version has a function that a test can call"
-    );
-    let suites = args
-        .output
-        .as_deref()
-        .map(|folder| report::suites(folder, [&old.unit, &new.unit]))
-        .transpose()?;
-    let compiled = for_both([old, new], |analysis| {
-        Compiled::new(analysis, &[GoalKind::Branch])
-    })?;
+    ensure!(!pairing.entries.is_empty(), "neither version has a function that a test can call");
+    let suites =
+        args.output.as_deref().map(|folder| report::suites(folder, [&old.unit, &new.unit])).transpose()?;
+    let compiled = for_both([old, new], |analysis| Compiled::new(analysis, &[GoalKind::Branch]))?;
 
     terminal::catch_interrupts()?;
     let budget = args.evals.map_or(Budget::Time(args.time), Budget::Tests);

@@ -1,8 +1,8 @@
 //! Matches up two versions' functions and surroundings by name, and carries tests across.
 
 use casewright_model::{
-    Call, Form, FunctionId, GlobalId, ResourceId, Setting, ShapeId, Source, SourceId, SourceKind,
-    StubId, StubOrigin, Test, Unit, Value,
+    Call, Form, FunctionId, GlobalId, ResourceId, Setting, ShapeId, Source, SourceId, SourceKind, StubId,
+    StubOrigin, Test, Unit, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -38,17 +38,13 @@ pub struct Pairing {
 }
 
 fn counterpart<T: Copy + PartialEq>(pairs: &[[T; 2]], side: usize, own: T) -> Option<T> {
-    pairs
-        .iter()
-        .find(|pair| pair[side] == own)
-        .map(|pair| pair[1 - side])
+    pairs.iter().find(|pair| pair[side] == own).map(|pair| pair[1 - side])
 }
 
 /// The indices at which the two lists have equal keys.
 fn matching<K: PartialEq>([old, new]: [Vec<Option<K>>; 2]) -> Vec<[usize; 2]> {
-    let pair = |(at, key): (usize, &Option<K>)| {
-        Some([at, new.iter().position(|it| key.is_some() && it == key)?])
-    };
+    let pair =
+        |(at, key): (usize, &Option<K>)| Some([at, new.iter().position(|it| key.is_some() && it == key)?]);
     old.iter().enumerate().filter_map(pair).collect()
 }
 
@@ -59,31 +55,17 @@ impl Pairing {
         pair_resources(&mut joiner);
         let (entries, functions) = pair_functions(&mut joiner);
         let names = joiner.units.each_ref().map(|unit| {
-            unit.stubs
-                .iter()
-                .map(|it| (it.origin != StubOrigin::Callback).then_some(&it.name))
-                .collect()
+            unit.stubs.iter().map(|it| (it.origin != StubOrigin::Callback).then_some(&it.name)).collect()
         });
-        let mut stubs: Vec<_> = matching(names)
-            .into_iter()
-            .map(|pair| pair.map(StubId::new))
-            .collect();
+        let mut stubs: Vec<_> = matching(names).into_iter().map(|pair| pair.map(StubId::new)).collect();
         stubs.extend(&joiner.callbacks);
         let sources = pair_sources(&mut joiner, &stubs);
 
-        let Joiner {
-            units: [old, new],
-            resources,
-            places,
-            ..
-        } = joiner;
+        let Joiner { units: [old, new], resources, places, .. } = joiner;
         // A version that no longer frees an object is still the one to tear it down with.
         for [from, to] in resources {
             let across = |ids: &[FunctionId]| {
-                Vec::from_iter(
-                    ids.iter()
-                        .filter_map(|&id| counterpart(&functions, OLD, id)),
-                )
+                Vec::from_iter(ids.iter().filter_map(|&id| counterpart(&functions, OLD, id)))
             };
             new.resources[to].makers = across(&old.resources[from].makers);
             new.resources[to].destroyers = across(&old.resources[from].destroyers);
@@ -91,22 +73,13 @@ impl Pairing {
         let ignored = [ignored_globals(old, new), ignored_globals(new, old)];
         for (side, unit) in [old, new].into_iter().enumerate() {
             for function in &mut unit.functions {
-                function.sources.retain(|it| {
-                    counterpart(&sources, side, *it).is_some() || ignored[side].contains(it)
-                });
                 function
-                    .affected_by
-                    .retain(|&other| counterpart(&functions, side, other).is_some());
+                    .sources
+                    .retain(|it| counterpart(&sources, side, *it).is_some() || ignored[side].contains(it));
+                function.affected_by.retain(|&other| counterpart(&functions, side, other).is_some());
             }
         }
-        Self {
-            entries,
-            functions,
-            stubs,
-            sources,
-            ignored,
-            places,
-        }
+        Self { entries, functions, stubs, sources, ignored, places }
     }
 
     /// The test as the other version has it. Nothing if that lacks one of its functions.
@@ -114,69 +87,40 @@ impl Pairing {
         let (own, other) = (units[from], units[1 - from]);
         let setting = |setting: &Setting| {
             let source = counterpart(&self.sources, from, setting.source)?;
-            let shapes = [
-                own.sources[setting.source].shape,
-                other.sources[source].shape,
-            ];
-            Some(Setting {
-                source,
-                value: self.value(units, from, shapes, &setting.value),
-            })
+            let shapes = [own.sources[setting.source].shape, other.sources[source].shape];
+            Some(Setting { source, value: self.value(units, from, shapes, &setting.value) })
         };
         let call = |call: &Call| {
             let function = counterpart(&self.functions, from, call.function)?;
-            let shapes = [
-                own.functions[call.function].arguments,
-                other.functions[function].arguments,
-            ];
+            let shapes = [own.functions[call.function].arguments, other.functions[function].arguments];
             Some(Call {
                 function,
                 arguments: self.value(units, from, shapes, &call.arguments),
                 instance: call.instance,
             })
         };
-        let noticed = test
-            .settings
-            .iter()
-            .filter(|setting| !self.ignored[from].contains(&setting.source));
+        let noticed = test.settings.iter().filter(|setting| !self.ignored[from].contains(&setting.source));
         let settings = noticed.map(setting).collect::<Option<_>>()?;
-        Some(Test {
-            settings,
-            calls: test.calls.iter().map(call).collect::<Option<_>>()?,
-        })
+        Some(Test { settings, calls: test.calls.iter().map(call).collect::<Option<_>>()? })
     }
 
-    fn value(
-        &self,
-        units: [&Unit; 2],
-        from: usize,
-        [shape, target]: [ShapeId; 2],
-        value: &Value,
-    ) -> Value {
+    fn value(&self, units: [&Unit; 2], from: usize, [shape, target]: [ShapeId; 2], value: &Value) -> Value {
         let (own, other) = (units[from], units[1 - from]);
         let child = |at: usize, to: usize| {
             let inner = &value.children()[at];
-            match (
-                own.child_shape(shape, value, at),
-                other.child_shape(target, value, to),
-            ) {
+            match (own.child_shape(shape, value, at), other.child_shape(target, value, to)) {
                 (Some(shape), Some(target)) => self.value(units, from, [shape, target], inner),
                 _ => inner.clone(),
             }
         };
-        match (
-            value,
-            own.shapes[shape].domain(),
-            other.shapes[target].domain(),
-        ) {
+        match (value, own.shapes[shape].domain(), other.shapes[target].domain()) {
             (&Value::Number(raw), Some(own), Some(other)) => {
                 Value::Number(other.number.at_rank(own.number.rank(raw)))
             }
             (Value::List(items), ..) => Value::List(match self.places[1 - from].get(&target) {
                 Some(places) => {
-                    let member = |(to, at): (usize, &Option<usize>)| {
-                        at.map_or(Value::Unset, |at| child(at, to))
-                    };
+                    let member =
+                        |(to, at): (usize, &Option<usize>)| at.map_or(Value::Unset, |at| child(at, to));
                     places.iter().enumerate().map(member).collect()
                 }
                 None => (0..items.len()).map(|at| child(at, at)).collect(),
@@ -188,16 +132,11 @@ impl Pairing {
 }
 
 fn pair_resources(joiner: &mut Joiner) {
-    let types = joiner.units.each_ref().map(|unit| {
-        unit.resources
-            .iter()
-            .map(|it| Some(&unit.types[it.ty].spelling))
-            .collect()
-    });
-    joiner.resources = matching(types)
-        .into_iter()
-        .map(|pair| pair.map(ResourceId::new))
-        .collect();
+    let types = joiner
+        .units
+        .each_ref()
+        .map(|unit| unit.resources.iter().map(|it| Some(&unit.types[it.ty].spelling)).collect());
+    joiner.resources = matching(types).into_iter().map(|pair| pair.map(ResourceId::new)).collect();
     for pair in joiner.resources.clone() {
         let joint = match [OLD, NEW].map(|side| joiner.units[side].resources[pair[side]].public) {
             [Some(old), Some(new)] => joiner.join([old, new]),
@@ -211,25 +150,16 @@ fn pair_resources(joiner: &mut Joiner) {
 
 fn pair_functions(joiner: &mut Joiner) -> (Vec<Entry>, Vec<[FunctionId; 2]>) {
     let (mut entries, mut functions) = (Vec::<Entry>::new(), Vec::new());
-    let named = |unit: &Unit, name: &str| {
-        unit.function_ids()
-            .find(|&id| unit.functions[id].name == name)
-    };
+    let named = |unit: &Unit, name: &str| unit.function_ids().find(|&id| unit.functions[id].name == name);
     let all = [NEW, OLD].map(|side| joiner.units[side].functions.clone());
     for name in all.iter().flatten().map(|function| &function.name) {
         let ids = [OLD, NEW].map(|side| named(joiner.units[side], name));
         if entries.iter().any(|entry| entry.name == *name)
-            || functions
-                .iter()
-                .any(|it: &[_; 2]| Some(it[OLD]) == ids[OLD])
+            || functions.iter().any(|it: &[_; 2]| Some(it[OLD]) == ids[OLD])
         {
             continue;
         }
-        let skipped = joiner
-            .units
-            .iter()
-            .flat_map(|unit| &unit.skipped)
-            .find(|skipped| skipped.0 == *name);
+        let skipped = joiner.units.iter().flat_map(|unit| &unit.skipped).find(|skipped| skipped.0 == *name);
         let status = match (ids, skipped) {
             ([Some(old), Some(new)], _) => pair_function(joiner, [old, new]),
             ([None, _], None) => Status::Added,
@@ -239,22 +169,13 @@ fn pair_functions(joiner: &mut Joiner) -> (Vec<Entry>, Vec<[FunctionId; 2]>) {
         if let Status::Paired(pair) = status {
             functions.push(pair);
         }
-        if [OLD, NEW]
-            .iter()
-            .any(|&side| ids[side].is_some_and(|id| joiner.units[side].functions[id].entry))
-        {
-            entries.push(Entry {
-                name: name.clone(),
-                status,
-            });
+        if [OLD, NEW].iter().any(|&side| ids[side].is_some_and(|id| joiner.units[side].functions[id].entry)) {
+            entries.push(Entry { name: name.clone(), status });
         }
     }
     for (name, reason) in &joiner.units[NEW].skipped {
         if entries.iter().all(|entry| entry.name != *name) {
-            entries.push(Entry {
-                name: name.clone(),
-                status: Status::Apart(reason.clone()),
-            });
+            entries.push(Entry { name: name.clone(), status: Status::Apart(reason.clone()) });
         }
     }
     (entries, functions)
@@ -273,23 +194,13 @@ fn pair_function(joiner: &mut Joiner, pair: [FunctionId; 2]) -> Status {
     };
     let [old, new] = [OLD, NEW].map(|side| {
         let unit = &joiner.units[side];
-        Vec::from_iter(
-            unit.parameters(pair[side])
-                .iter()
-                .map(|it| &*unit.types[it.ty].spelling),
-        )
+        Vec::from_iter(unit.parameters(pair[side]).iter().map(|it| &*unit.types[it.ty].spelling))
     });
     if old.len() == new.len() && old[misfit] == new[misfit] {
         let name = &joiner.units[NEW].parameters(pair[NEW])[misfit].name;
-        Status::Apart(format!(
-            "the versions take `{name}` for different kinds of thing"
-        ))
+        Status::Apart(format!("the versions take `{name}` for different kinds of thing"))
     } else {
-        Status::Redeclared(format!(
-            "it took ({}) and now takes ({})",
-            old.join(", "),
-            new.join(", ")
-        ))
+        Status::Redeclared(format!("it took ({}) and now takes ({})", old.join(", "), new.join(", ")))
     }
 }
 
@@ -307,18 +218,11 @@ fn pair_sources(joiner: &mut Joiner, stubs: &[[StubId; 2]]) -> Vec<[SourceId; 2]
                 }
                 shared => Some(shared),
             };
-            let Some(twin) = joiner.units[1 - side]
-                .sources
-                .iter()
-                .position(|it| Some(it.kind) == kind)
+            let Some(twin) = joiner.units[1 - side].sources.iter().position(|it| Some(it.kind) == kind)
             else {
                 continue;
             };
-            let pair = if side == OLD {
-                [own, SourceId::new(twin)]
-            } else {
-                [SourceId::new(twin), own]
-            };
+            let pair = if side == OLD { [own, SourceId::new(twin)] } else { [SourceId::new(twin), own] };
             sources.extend(join_source(joiner, pair).map(|()| pair));
         }
     }
@@ -334,10 +238,9 @@ fn join_source(joiner: &mut Joiner, pair: [SourceId; 2]) -> Option<()> {
     let joint = joiner.join([OLD, NEW].map(|side| joiner.units[side].sources[pair[side]].shape))?;
     for (side, unit) in joiner.units.iter_mut().enumerate() {
         unit.sources[pair[side]].shape = joint[side];
-        if let (SourceKind::Stub(stub), Some(script)) = (
-            unit.sources[pair[side]].kind,
-            unit.shapes[joint[side]].buffer(),
-        ) {
+        if let (SourceKind::Stub(stub), Some(script)) =
+            (unit.sources[pair[side]].kind, unit.shapes[joint[side]].buffer())
+        {
             unit.stubs[stub].answer = script.element;
         }
     }
@@ -345,27 +248,17 @@ fn join_source(joiner: &mut Joiner, pair: [SourceId; 2]) -> Option<()> {
 }
 
 /// The other version's global of this name. A number that is an input in one becomes so in both.
-fn share_global(
-    joiner: &mut Joiner,
-    side: usize,
-    global: GlobalId,
-    shape: ShapeId,
-) -> Option<GlobalId> {
+fn share_global(joiner: &mut Joiner, side: usize, global: GlobalId, shape: ShapeId) -> Option<GlobalId> {
     let [old, new] = &mut joiner.units;
     let (own, other) = if side == OLD { (old, new) } else { (new, old) };
     let (global, shape) = (&own.globals[global], &own.shapes[shape]);
     let twin = GlobalId::new(other.globals.iter().position(|it| it.name == global.name)?);
     let (kind, ty) = (SourceKind::Global(twin), other.globals[twin].ty);
-    let is_alike = matches!(&shape.form, Form::Number(domain) if Some(domain.number) == other.types[ty].number());
+    let is_alike =
+        matches!(&shape.form, Form::Number(domain) if Some(domain.number) == other.types[ty].number());
     if is_alike && other.sources.iter().all(|source| source.kind != kind) {
-        other.shapes.push(casewright_model::Shape {
-            ty,
-            ..shape.clone()
-        });
-        other.sources.push(Source {
-            kind,
-            shape: ShapeId::new(other.shapes.len() - 1),
-        });
+        other.shapes.push(casewright_model::Shape { ty, ..shape.clone() });
+        other.sources.push(Source { kind, shape: ShapeId::new(other.shapes.len() - 1) });
     }
     Some(twin)
 }

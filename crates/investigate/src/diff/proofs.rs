@@ -9,11 +9,13 @@ use casewright_symbolic::{Equivalence, Sameness, Version};
 use super::{NEW, OLD};
 
 /// What is known of one call of a function.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Step {
     Identical,
     Proved,
-    Untried,
+    /// More effort may settle it.
+    #[default]
+    Undecided,
     /// With what the solver cannot follow, if that is the cause.
     Unproved(Option<&'static str>),
 }
@@ -30,6 +32,7 @@ struct Function {
     /// Nothing if the versions have it in forms that cannot be compared.
     pair: Option<[FunctionId; 2]>,
     step: Step,
+    tries: u32,
     state: BTreeSet<State>,
 }
 
@@ -55,39 +58,27 @@ fn objects(unit: &Unit, function: FunctionId) -> impl Iterator<Item = State> {
         if let Form::Object { resource, .. } = shape.form {
             found.push(resource);
         } else if seen.insert(id) {
-            waiting.extend(
-                shape
-                    .members()
-                    .iter()
-                    .copied()
-                    .chain(shape.buffer().map(|buffer| buffer.element)),
-            );
+            waiting
+                .extend(shape.members().iter().copied().chain(shape.buffer().map(|buffer| buffer.element)));
         }
     }
-    found
-        .into_iter()
-        .map(|resource| State::Objects(unit.types[unit.resources[resource].ty].spelling.clone()))
+    found.into_iter().map(|resource| State::Objects(unit.types[unit.resources[resource].ty].spelling.clone()))
 }
 
 impl<'a> Proofs<'a> {
     pub fn new(versions: [Version<'a>; 2], pairs: &[[FunctionId; 2]]) -> Self {
-        let (mut equivalence, units) = (
-            Equivalence::new(versions),
-            versions.map(|version| version.unit),
-        );
+        let (mut equivalence, units) = (Equivalence::new(versions), versions.map(|version| version.unit));
         let mut functions = Vec::new();
         for old in units[OLD].function_ids() {
             let name = units[OLD].functions[old].name.clone();
-            let Some(new) = units[NEW]
-                .function_ids()
-                .find(|&id| units[NEW].functions[id].name == name)
+            let Some(new) = units[NEW].function_ids().find(|&id| units[NEW].functions[id].name == name)
             else {
                 continue;
             };
             let pair = Some([old, new]).filter(|pair| pairs.contains(pair));
             let step = match pair {
                 Some(pair) if equivalence.is_identical(pair) => Step::Identical,
-                Some(_) => Step::Untried,
+                Some(_) => Step::Undecided,
                 None => Step::Unproved(None),
             };
             let mut state = BTreeSet::new();
@@ -95,44 +86,26 @@ impl<'a> Proofs<'a> {
                 state.extend(equivalence.state(side, id).into_iter().map(State::Variable));
                 state.extend(objects(units[side], id));
             }
-            functions.push(Function {
-                name,
-                pair,
-                step,
-                state,
-            });
+            functions.push(Function { name, pair, step, tries: 0, state });
         }
-        Self {
-            starts_alike: equivalence.starts_alike(),
-            equivalence,
-            functions,
-        }
+        Self { starts_alike: equivalence.starts_alike(), equivalence, functions }
     }
 
     fn index(&self, old: FunctionId) -> Option<usize> {
-        self.functions
-            .iter()
-            .position(|function| function.pair.is_some_and(|pair| pair[OLD] == old))
+        self.functions.iter().position(|function| function.pair.is_some_and(|pair| pair[OLD] == old))
     }
 
     pub fn step(&self, old: FunctionId) -> Step {
-        self.index(old)
-            .map_or(Step::Unproved(None), |at| self.functions[at].step)
+        self.index(old).map_or(Step::Unproved(None), |at| self.functions[at].step)
     }
 
     /// The function, and then all that share state with it, however indirectly.
     fn circle(&self, old: FunctionId) -> Vec<usize> {
         let (mut circle, mut done) = (Vec::from_iter(self.index(old)), 0);
         while let Some(&next) = circle.get(done) {
-            let shares = |at: &usize| {
-                !self.functions[*at]
-                    .state
-                    .is_disjoint(&self.functions[next].state)
-            };
-            let found: Vec<usize> = (0..self.functions.len())
-                .filter(|at| !circle.contains(at))
-                .filter(shares)
-                .collect();
+            let shares = |at: &usize| !self.functions[*at].state.is_disjoint(&self.functions[next].state);
+            let found: Vec<usize> =
+                (0..self.functions.len()).filter(|at| !circle.contains(at)).filter(shares).collect();
             circle.extend(found);
             done += 1;
         }
@@ -142,11 +115,8 @@ impl<'a> Proofs<'a> {
     /// The names of the functions, itself included, that keep this one from being proved.
     pub fn doubts(&self, old: FunctionId) -> Vec<&str> {
         let circle = Vec::from_iter(self.circle(old).into_iter().map(|at| &self.functions[at]));
-        let mut names: Vec<&str> = circle
-            .iter()
-            .filter(|it| !it.step.is_same())
-            .map(|it| &*it.name)
-            .collect();
+        let mut names: Vec<&str> =
+            circle.iter().filter(|it| !it.step.is_same()).map(|it| &*it.name).collect();
         names.extend(
             (!self.starts_alike && circle.iter().any(|it| !it.state.is_empty()))
                 .then_some("the start-up code"),
@@ -154,21 +124,17 @@ impl<'a> Proofs<'a> {
         names
     }
 
-    /// The functions on which more effort could help to prove one of these.
-    pub fn untried(&self, wanted: impl Iterator<Item = FunctionId>) -> BTreeSet<[FunctionId; 2]> {
-        let all = wanted
-            .flat_map(|old| self.circle(old))
-            .map(|at| &self.functions[at]);
-        all.filter(|function| function.step == Step::Untried)
-            .filter_map(|function| function.pair)
-            .collect()
+    /// The next function to work on in order to prove one of these, and how often it has been tried.
+    pub fn least_tried(&self, wanted: impl Iterator<Item = FunctionId>) -> Option<(u32, [FunctionId; 2])> {
+        let all = wanted.flat_map(|old| self.circle(old)).map(|at| &self.functions[at]);
+        all.filter(|it| it.step == Step::Undecided).filter_map(|it| Some((it.tries, it.pair?))).min()
     }
 
     /// Gives the solver's guess at a test of the old version that shows a difference, if it has one.
     pub fn attempt(&mut self, pair: [FunctionId; 2], effort: Effort) -> Option<Test> {
         let (step, guess) = match self.equivalence.prove(pair, effort) {
             Sameness::Proved => (Step::Proved, None),
-            Sameness::Undecided => (Step::Untried, None),
+            Sameness::Undecided => (Step::Undecided, None),
             Sameness::Beyond(obstacle) => (Step::Unproved(Some(obstacle)), None),
             Sameness::Doubted(test) => (Step::Unproved(None), Some(test)),
         };
@@ -179,6 +145,7 @@ impl<'a> Proofs<'a> {
     pub fn settle(&mut self, old: FunctionId, step: Step) {
         if let Some(at) = self.index(old) {
             self.functions[at].step = step;
+            self.functions[at].tries += 1;
         }
     }
 }

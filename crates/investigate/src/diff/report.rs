@@ -9,6 +9,7 @@ use casewright_model::{Finding, Suite, Unit};
 
 use super::hunt::{Unsettled, Verdict};
 use super::pairing::{Pairing, Status};
+use super::proofs::Step;
 use super::sampler::{Reply, Request};
 use super::twins::Twins;
 use super::witness::Trial;
@@ -16,27 +17,15 @@ use super::{NEW, OLD};
 use crate::listing::{self, counted};
 
 /// In the order of the summary.
-const KINDS: [&str; 6] = [
-    "differs",
-    "proved the same",
-    "no difference found",
-    "added",
-    "removed",
-    "not compared",
-];
+const KINDS: [&str; 6] =
+    ["differs", "proved the same", "no difference found", "added", "removed", "not compared"];
 
 /// The test with the old version's assertions and the new one's.
 fn both_listings(compiled: &[Compiled; 2], trial: &Trial) -> String {
     let [old, new] = [OLD, NEW].map(|side| {
         let (Compiled { unit, built, .. }, behaviour) = (&compiled[side], &trial[side]);
         let faults = behaviour.undefined.into_iter().chain(behaviour.fault());
-        listing::statements(
-            unit,
-            &built.program,
-            &behaviour.test,
-            &behaviour.runs[0].1,
-            faults,
-        )
+        listing::statements(unit, &built.program, &behaviour.test, &behaviour.runs[0].1, faults)
     });
     listing::side_by_side(&old, &new)
 }
@@ -46,15 +35,15 @@ fn unsettled(compiled: &[Compiled; 2], open: &Unsettled) -> String {
     if let Some(other) = &open.part_of {
         text += &format!("; but it has changed, and may be why `{other}` differs");
     } else if !open.doubts.is_empty() {
-        text += &format!(
-            "; it is the same in itself, but shares state with {}",
-            open.doubts.join(", ")
-        );
-    } else if let Some(obstacle) = open.obstacle {
+        text += &format!("; it is the same in itself, but shares state with {}", open.doubts.join(", "));
+    } else if let Step::Unproved(Some(obstacle)) = open.step {
         text += &format!("; proofs cannot follow {obstacle}");
+    } else if open.step == Step::Undecided {
+        text += "; a proof needs more time";
     }
     if let Some(trial) = &open.newly_undefined {
-        text += "\n  the outcome is the same here, but the new version reaches it through undefined behaviour:\n";
+        text +=
+            "\n  the outcome is the same here, but the new version reaches it through undefined behaviour:\n";
         text += &both_listings(compiled, trial);
     }
     text
@@ -62,26 +51,14 @@ fn unsettled(compiled: &[Compiled; 2], open: &Unsettled) -> String {
 
 pub fn text(compiled: &[Compiled; 2], pairing: &Pairing, verdicts: &[Verdict]) -> String {
     let [differs, proved, none_found, added, removed, apart] = KINDS;
-    let width = pairing
-        .entries
-        .iter()
-        .map(|entry| entry.name.len())
-        .max()
-        .unwrap_or(0);
+    let width = pairing.entries.iter().map(|entry| entry.name.len()).max().unwrap_or(0);
     let (mut text, mut kinds) = (String::new(), Vec::new());
     for (entry, verdict) in pairing.entries.iter().zip(verdicts) {
         let (kind, details) = match (verdict, &entry.status) {
-            (Verdict::Differs(witness), _) => (
-                differs,
-                format!(
-                    ": {}\n{}",
-                    witness.what,
-                    both_listings(compiled, &witness.trial)
-                ),
-            ),
-            (Verdict::Proved { is_identical: true }, _) => {
-                (proved, ": its code has not changed".into())
+            (Verdict::Differs(witness), _) => {
+                (differs, format!(": {}\n{}", witness.what, both_listings(compiled, &witness.trial)))
             }
+            (Verdict::Proved { is_identical: true }, _) => (proved, ": its code has not changed".into()),
             (Verdict::Proved { .. }, _) => (proved, String::new()),
             (Verdict::NoneFound(open), _) => (none_found, unsettled(compiled, open)),
             (_, Status::Redeclared(change)) => (differs, format!(": {change}")),
@@ -106,14 +83,8 @@ pub fn text(compiled: &[Compiled; 2], pairing: &Pairing, verdicts: &[Verdict]) -
 
 /// Where each version's suite goes. Fails if that would overwrite a file of the user's.
 pub fn suites(folder: &Path, units: [&Unit; 2]) -> Result<[Options; 2]> {
-    let suites = ["old", "new"].map(|name| Options {
-        folder: folder.join(name),
-        ..Options::default()
-    });
-    units
-        .iter()
-        .zip(&suites)
-        .try_for_each(|(unit, options)| casewright_emit::check_folder(unit, options))?;
+    let suites = ["old", "new"].map(|name| Options { folder: folder.join(name), ..Options::default() });
+    units.iter().zip(&suites).try_for_each(|(unit, options)| casewright_emit::check_folder(unit, options))?;
     Ok(suites)
 }
 
@@ -125,13 +96,7 @@ pub fn write(
     suites: &[Options; 2],
 ) -> Result<()> {
     let trials = || {
-        verdicts.iter().filter_map(|it| {
-            if let Verdict::Differs(it) = it {
-                Some(&it.trial)
-            } else {
-                None
-            }
-        })
+        verdicts.iter().filter_map(|it| if let Verdict::Differs(it) = it { Some(&it.trial) } else { None })
     };
     // With no difference, only what an earlier run wrote needs replacing.
     if trials().next().is_none() && !suites.iter().any(|options| options.folder.exists()) {
@@ -142,36 +107,20 @@ pub fn write(
         for behaviour in trials().map(|trial| &trial[side]) {
             let test = behaviour.test.clone();
             match behaviour.fault() {
-                Some(fault) => suite.findings.push(Finding {
-                    id: String::new(),
-                    fault,
-                    test,
-                }),
-                None if let Some(Reply::Finished(case)) =
-                    twins.ask(side, &Request::Finish(test))? =>
-                {
+                Some(fault) => suite.findings.push(Finding { id: String::new(), fault, test }),
+                None if let Some(Reply::Finished(case)) = twins.ask(side, &Request::Finish(test))? => {
                     suite.cases.extend(case)
                 }
                 None => {}
             }
         }
-        let written = casewright_emit::write(
-            &compiled[side].unit,
-            &compiled[side].built.program,
-            &mut suite,
-            options,
-        )?;
+        let written =
+            casewright_emit::write(&compiled[side].unit, &compiled[side].built.program, &mut suite, options)?;
         for (test, cause) in &written.dropped_tests {
-            terminal::complain(&format!(
-                "{test} is left out of {}: {cause}",
-                options.folder.display()
-            ));
+            terminal::complain(&format!("{test} is left out of {}: {cause}", options.folder.display()));
         }
-        let files = std::iter::once(&written.test_file)
-            .chain(written.reproducers.iter().map(|it| &it.path));
-        let paths: Vec<String> = files
-            .map(|file| options.folder.join(file).display().to_string())
-            .collect();
+        let files = std::iter::once(&written.test_file).chain(written.reproducers.iter().map(|it| &it.path));
+        let paths: Vec<String> = files.map(|file| options.folder.join(file).display().to_string()).collect();
         terminal::print(&format!("wrote {}", paths.join(", ")));
     }
     Ok(())

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 
 use casewright_executor::{Link, Machine};
 use casewright_model::{
-    Case, Ending, Fault, FaultKind, FunctionId, GoalId, Observation, Operands, Program, RoutineId,
-    Runner, SiteId, SourceId, SourceKind, Test, Trace, Unit, endless_loop, run_repaired,
+    Case, Ending, Fault, FaultKind, FunctionId, GoalId, Observation, Operands, Program, RoutineId, Runner,
+    SiteId, SourceId, SourceKind, Test, Trace, Unit, endless_loop, run_repaired,
 };
 use casewright_refine::Bench;
 use casewright_search::{Lead, Leads, Limit, Search, strategy_named};
@@ -85,13 +85,9 @@ impl Tap<'_> {
         let (trace, mut is_new) = (self.machine.trace(), false);
         for &site in trace.reached {
             let [a, b] = trace.states[site.index()].operands;
-            if let (
-                gap @ 0..=2,
-                Operands::Int { .. } | Operands::Float { .. } | Operands::Pointer,
-            ) = (
-                a.wrapping_sub(b).wrapping_add(1),
-                self.program.sites[site].operands,
-            ) {
+            if let (gap @ 0..=2, Operands::Int { .. } | Operands::Float { .. } | Operands::Pointer) =
+                (a.wrapping_sub(b).wrapping_add(1), self.program.sites[site].operands)
+            {
                 is_new |= catch.boundaries[site.index()] >> gap & 1 == 0;
                 catch.boundaries[site.index()] |= 1 << gap;
             }
@@ -147,12 +143,7 @@ impl Runner for Tap<'_> {
 /// The unit's entries are the functions to search through.
 pub fn serve(unit: &Unit, program: &Program, machine: &mut Machine, link: &mut Link, seed: u64) {
     let catch = RefCell::default();
-    let mut tap = Tap {
-        machine,
-        program,
-        catch: &catch,
-        rng: fastrand::Rng::with_seed(seed),
-    };
+    let mut tap = Tap { machine, program, catch: &catch, rng: fastrand::Rng::with_seed(seed) };
     let mut search = Search::new(unit, program, &mut tap, seed);
     let Some(mut strategy) = strategy_named("auto", &search) else {
         return;
@@ -160,15 +151,9 @@ pub fn serve(unit: &Unit, program: &Program, machine: &mut Machine, link: &mut L
     let mut leads = Leads::default();
     while let Ok(request) = link.recv() {
         let reply = match request {
-            Request::Search {
-                limit,
-                imports,
-                open,
-            } => {
+            Request::Search { limit, imports, open } => {
                 rule_out_the_rest(&mut search, &open);
-                imports
-                    .into_iter()
-                    .for_each(|mut test| _ = search.import(&mut test));
+                imports.into_iter().for_each(|mut test| _ = search.import(&mut test));
                 search.news();
                 catch.replace(Catch {
                     is_open: true,
@@ -176,30 +161,17 @@ pub fn serve(unit: &Unit, program: &Program, machine: &mut Machine, link: &mut L
                     ..Catch::default()
                 });
                 search.round(&mut *strategy, limit);
-                let (
-                    Catch {
-                        at_boundaries,
-                        drawn,
-                        ..
-                    },
-                    news,
-                ) = (catch.take(), search.news());
+                let (Catch { at_boundaries, drawn, .. }, news) = (catch.take(), search.news());
                 let faults = news.faults.into_iter().map(|(_, test)| test);
                 Reply::Searched(Offer {
-                    finds: news
-                        .finds
-                        .into_iter()
-                        .map(|find| find.test)
-                        .chain(faults)
-                        .collect(),
+                    finds: news.finds.into_iter().map(|find| find.test).chain(faults).collect(),
                     samples: [at_boundaries, variations(&mut search, &open), drawn].concat(),
                     leads: (0..LEADS).map_while(|_| leads.next(&mut search)).collect(),
                 })
             }
             Request::Observe { tests, care, fuel } => {
                 let mut bench = Bench::new(unit, program, search.runner, Vec::new());
-                let in_turn =
-                    |test| (bench.cost < BATCH_COST).then(|| observe(&mut bench, test, care, fuel));
+                let in_turn = |test| (bench.cost < BATCH_COST).then(|| observe(&mut bench, test, care, fuel));
                 Reply::Observed(tests.into_iter().map_while(in_turn).collect())
             }
             Request::Finish(test) => {
@@ -216,26 +188,18 @@ pub fn serve(unit: &Unit, program: &Program, machine: &mut Machine, link: &mut L
 /// Spares search the goals that no open function leads to.
 fn rule_out_the_rest(search: &mut Search, open: &[FunctionId]) {
     let (unit, program) = (search.unit, search.program);
-    let is_open = |at: &usize| {
-        open.iter()
-            .any(|&id| unit.functions[id].name == program.routines[*at].name)
-    };
-    let mut waiting: Vec<RoutineId> = (0..program.routines.len())
-        .filter(is_open)
-        .map(RoutineId::new)
-        .collect();
+    let is_open = |at: &usize| open.iter().any(|&id| unit.functions[id].name == program.routines[*at].name);
+    let mut waiting: Vec<RoutineId> =
+        (0..program.routines.len()).filter(is_open).map(RoutineId::new).collect();
     let mut reached = vec![false; program.routines.len()];
     while let Some(routine) = waiting.pop() {
         if !std::mem::replace(&mut reached[routine.index()], true) {
             waiting.extend(&program.routines[routine].callees);
         }
     }
-    let is_beside =
-        |goal: &GoalId| !reached[program.places[program.goals[*goal].place].routine.index()];
+    let is_beside = |goal: &GoalId| !reached[program.places[program.goals[*goal].place].routine.index()];
     let beside: Vec<GoalId> = search.archive.goals.open().filter(is_beside).collect();
-    beside
-        .into_iter()
-        .for_each(|goal| search.archive.goals.rule_out(goal));
+    beside.into_iter().for_each(|goal| search.archive.goals.rule_out(goal));
 }
 
 /// New tests of the open functions, and changes of kept ones.
@@ -254,12 +218,7 @@ fn variations(search: &mut Search, open: &[FunctionId]) -> Vec<Test> {
             None => fresh,
         }
     };
-    open.iter()
-        .cycle()
-        .take(MADE.max(open.len() * 12))
-        .enumerate()
-        .map(variation)
-        .collect()
+    open.iter().cycle().take(MADE.max(open.len() * 12)).enumerate().map(variation).collect()
 }
 
 fn observe(bench: &mut Bench, mut test: Test, care: Care, fuel: u64) -> Behaviour {
@@ -279,30 +238,17 @@ fn observe(bench: &mut Bench, mut test: Test, care: Care, fuel: u64) -> Behaviou
     let run = |&layout: &u32| {
         bench.runner.set_layout(layout);
         let (ending, observation) = bench.runner.observe(&test);
-        let fault = endless.map(|place| {
-            Ending::Fault(Fault {
-                kind: FaultKind::EndlessLoop,
-                place,
-            })
-        });
+        let fault = endless.map(|place| Ending::Fault(Fault { kind: FaultKind::EndlessLoop, place }));
         (fault.unwrap_or(ending), observation)
     };
     let runs = layouts.iter().map(run).collect();
     bench.runner.set_layout(0);
-    Behaviour {
-        test,
-        runs,
-        undefined,
-        allocations,
-    }
+    Behaviour { test, runs, undefined, allocations }
 }
 
 fn allocations(bench: &mut Bench, test: &Test) -> Option<usize> {
     let fails = |source: SourceId| bench.unit.sources[source].kind == SourceKind::FailingAllocation;
-    let at = test
-        .settings
-        .iter()
-        .position(|setting| fails(setting.source))?;
+    let at = test.settings.iter().position(|setting| fails(setting.source))?;
     let mut without = test.clone();
     let source = without.settings.remove(at).source;
     run_repaired(bench.runner, &mut without);

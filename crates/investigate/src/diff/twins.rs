@@ -48,20 +48,8 @@ impl<'a> Twins<'a> {
             unit
         });
         let programs = compiled.each_ref().map(|it| &it.built.program);
-        let judge = Judge {
-            units: compiled.each_ref().map(|it| &*it.unit),
-            programs,
-            pairing,
-        };
-        Self {
-            judge,
-            fuel: FIRST_FUEL,
-            compiled,
-            units,
-            workers: [None, None],
-            seed,
-            deaths: [0; 2],
-        }
+        let judge = Judge { units: compiled.each_ref().map(|it| &*it.unit), programs, pairing };
+        Self { judge, fuel: FIRST_FUEL, compiled, units, workers: [None, None], seed, deaths: [0; 2] }
     }
 
     pub fn allow_longer_runs(&mut self) {
@@ -73,10 +61,7 @@ impl<'a> Twins<'a> {
     }
 
     fn spawn(&mut self, side: usize) -> Result<Worker> {
-        self.seed = self
-            .seed
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            .wrapping_add(1);
+        self.seed = self.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);
         let (unit, built) = (&self.units[side], &self.compiled[side].built);
         let image = Image::link(unit, built)?;
         image.spawn(unit, &built.program, |machine, link| {
@@ -86,9 +71,7 @@ impl<'a> Twins<'a> {
 
     /// Nothing if the worker died; another will take its place.
     pub fn ask(&mut self, side: usize, request: &Request) -> Result<Option<Reply>> {
-        let mut worker = self.workers[side]
-            .take()
-            .map_or_else(|| self.spawn(side), Ok)?;
+        let mut worker = self.workers[side].take().map_or_else(|| self.spawn(side), Ok)?;
         // A worker that has died says so when its reply is awaited.
         let _ = worker.send(request);
         let cause = loop {
@@ -112,28 +95,14 @@ impl<'a> Twins<'a> {
     }
 
     fn observe(&mut self, side: usize, tests: Vec<Test>, care: Care) -> Result<Vec<Behaviour>> {
-        Ok(
-            match self.ask(
-                side,
-                &Request::Observe {
-                    tests,
-                    care,
-                    fuel: self.fuel,
-                },
-            )? {
-                Some(Reply::Observed(behaviours)) => behaviours,
-                _ => Vec::new(),
-            },
-        )
+        Ok(match self.ask(side, &Request::Observe { tests, care, fuel: self.fuel })? {
+            Some(Reply::Observed(behaviours)) => behaviours,
+            _ => Vec::new(),
+        })
     }
 
     /// Runs one version's tests on both, leaving out those that cannot be.
-    pub fn run(
-        &mut self,
-        side: usize,
-        mut tests: Vec<Test>,
-        care: Care,
-    ) -> Result<Vec<[Behaviour; 2]>> {
+    pub fn run(&mut self, side: usize, mut tests: Vec<Test>, care: Care) -> Result<Vec<[Behaviour; 2]>> {
         let mut trials = Vec::new();
         for _ in 0..MOST_GROWTH {
             if tests.is_empty() {
@@ -147,11 +116,7 @@ impl<'a> Twins<'a> {
             let others = self.observe(1 - side, carried.clone(), care)?;
             for ((own, carried), other) in own.into_iter().zip(carried).zip(others) {
                 if other.test == carried {
-                    trials.push(if side == OLD {
-                        [own, other]
-                    } else {
-                        [other, own]
-                    });
+                    trials.push(if side == OLD { [own, other] } else { [other, own] });
                 } else {
                     tests.extend(self.carry(1 - side, &other.test));
                 }

@@ -85,12 +85,7 @@ pub fn shrink<'a>(
 ) -> Result<Option<Trial>> {
     let (unit, program) = (twins.judge.units[side], twins.judge.programs[side]);
     let (twins, last) = (RefCell::new(twins), RefCell::new(Ok(None)));
-    let mut both = Both {
-        twins: &twins,
-        side,
-        last: &last,
-        calls_made: 0,
-    };
+    let mut both = Both { twins: &twins, side, last: &last, calls_made: 0 };
     let mut bench = Bench::new(unit, program, &mut both, Vec::new());
     let holds = |_: &mut Bench, _: &Test, _| matches!(&*last.borrow(), Ok(Some(trial)) if shows(&twins.borrow(), trial));
     let simplest = Shrinker::new(&mut bench, test, EFFORT, holds).everything();

@@ -11,12 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lab::Lab;
 
-const SEARCH: Limit = Limit {
-    cost: 10_000_000,
-    slice: None,
-    executions: u64::MAX,
-    time: None,
-};
+const SEARCH: Limit = Limit { cost: 10_000_000, slice: None, executions: u64::MAX, time: None };
 const LINES: usize = 1_200;
 const MOST_COST: u64 = 100_000_000;
 const FUEL: u64 = 100_000;
@@ -63,32 +58,19 @@ struct Point {
 fn observe(lab: &mut Lab, test: &mut Test) -> Option<Observation> {
     lab.bench.cost += OBSERVING;
     let ending = lab.bench.run(test);
-    let is_clean = ending == Ending::Passed
-        && lab
-            .bench
-            .runner
-            .trace()
-            .undefined(lab.bench.program)
-            .next()
-            .is_none();
+    let is_clean =
+        ending == Ending::Passed && lab.bench.runner.trace().undefined(lab.bench.program).next().is_none();
     is_clean.then(|| lab.bench.runner.observe(test).1)
 }
 
 /// The finite numbers that the last call gave.
 fn results<'o>(lab: &Lab, observation: &'o Observation) -> Vec<(&'o Location, Number, f64)> {
-    let checks = observation
-        .calls
-        .last()
-        .into_iter()
-        .flat_map(|call| &call.checks);
-    let numeric = checks.filter_map(|check| {
-        match (&check.expected, lab.bench.unit.types[check.ty].number()) {
-            (&Expected::Number(raw), Some(number)) => {
-                Some((&check.location, number, number.to_f64(raw)))
-            }
+    let checks = observation.calls.last().into_iter().flat_map(|call| &call.checks);
+    let numeric =
+        checks.filter_map(|check| match (&check.expected, lab.bench.unit.types[check.ty].number()) {
+            (&Expected::Number(raw), Some(number)) => Some((&check.location, number, number.to_f64(raw))),
             _ => None,
-        }
-    });
+        });
     numeric.filter(|(.., value)| value.is_finite()).collect()
 }
 
@@ -97,22 +79,15 @@ impl Line {
         let (unit, mut test) = (lab.bench.unit, self.test.clone());
         let domain = unit.domain_of(&self.leaf);
         let raw = domain.number.at_rank(rank);
-        ((domain.low..=domain.high).contains(&rank) && domain.number.to_f64(raw).is_finite())
-            .then_some(())?;
+        ((domain.low..=domain.high).contains(&rank) && domain.number.to_f64(raw).is_finite()).then_some(())?;
         unit.set_leaf(&mut test, &self.leaf, raw);
         observe(lab, &mut test).map(|observation| (test, observation))
     }
 
     fn at(&self, lab: &mut Lab, rank: i128) -> Option<Point> {
         let (_, observation) = self.run_at(lab, rank)?;
-        let (.., value) = results(lab, &observation)
-            .into_iter()
-            .find(|result| *result.0 == self.result)?;
-        Some(Point {
-            rank,
-            value,
-            path: lab.path(),
-        })
+        let (.., value) = results(lab, &observation).into_iter().find(|result| *result.0 == self.result)?;
+        Some(Point { rank, value, path: lab.path() })
     }
 
     fn between(&self, lab: &mut Lab, a: Point, b: Point) -> Option<Point> {
@@ -120,12 +95,7 @@ impl Line {
     }
 
     /// Halves the interval down to two neighbours.
-    fn narrow(
-        &self,
-        lab: &mut Lab,
-        [mut low, mut high]: [Point; 2],
-        by_path: bool,
-    ) -> Option<[Point; 2]> {
+    fn narrow(&self, lab: &mut Lab, [mut low, mut high]: [Point; 2], by_path: bool) -> Option<[Point; 2]> {
         while high.rank - low.rank > 1 {
             let middle = self.between(lab, low, high)?;
             let mut unevenness = |a: Point, b: Point| match b.rank - a.rank {
@@ -145,24 +115,13 @@ impl Line {
     fn factor(&self, lab: &mut Lab, rank: i128) -> Option<f64> {
         let [low, high] = [self.at(lab, rank)?, self.at(lab, rank + 1)?];
         let size = low.value.abs().max(high.value.abs());
-        let next = self.number.to_f64(
-            self.number
-                .at_rank(self.number.rank(self.number.from_f64(size)) + 1),
-        );
-        let finest = if self.number.is_float() {
-            next - size
-        } else {
-            1.0
-        };
+        let next = self.number.to_f64(self.number.at_rank(self.number.rank(self.number.from_f64(size)) + 1));
+        let finest = if self.number.is_float() { next - size } else { 1.0 };
         let slopes = [-1, 1].map(|direction| {
             let start = if direction < 0 { rank } else { rank + 1 };
-            let points =
-                (0..=SIDE_STEPS).map_while(|steps| self.at(lab, start + steps * direction));
+            let points = (0..=SIDE_STEPS).map_while(|steps| self.at(lab, start + steps * direction));
             let values: Vec<f64> = points.map(|point| point.value).collect();
-            let mut steps: Vec<f64> = values
-                .windows(2)
-                .map(|pair| (pair[1] - pair[0]).abs())
-                .collect();
+            let mut steps: Vec<f64> = values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
             steps.sort_by(f64::total_cmp);
             steps.get(steps.len() / 2).copied().unwrap_or(0.0)
         });
@@ -177,15 +136,8 @@ impl Line {
             let is_moved = (&leaf.path, leaf.element) == (&self.leaf.path, self.leaf.element);
             for plain in [1.0, 0.0, 100.0, 1000.0].into_iter().filter(|_| !is_moved) {
                 let mut plainer = self.clone();
-                unit.set_leaf(
-                    &mut plainer.test,
-                    &leaf,
-                    unit.domain_of(&leaf).number.from_f64(plain),
-                );
-                if plainer
-                    .factor(lab, rank)
-                    .is_some_and(|factor| factor >= LEAST_FACTOR)
-                {
+                unit.set_leaf(&mut plainer.test, &leaf, unit.domain_of(&leaf).number.from_f64(plain));
+                if plainer.factor(lab, rank).is_some_and(|factor| factor >= LEAST_FACTOR) {
                     *self = plainer;
                     break;
                 }
@@ -197,23 +149,13 @@ impl Line {
 /// Tests that end in a call of the function, along as many paths as a short search finds.
 fn starts(lab: &mut Lab, function: FunctionId) -> Vec<Test> {
     let mut unit = lab.bench.unit.clone();
-    unit.function_ids()
-        .for_each(|id| unit.functions[id].entry = id == function);
-    let mut search = Search::new(
-        &unit,
-        lab.bench.program,
-        lab.bench.runner,
-        lab.vary.rng.u64(..),
-    );
+    unit.function_ids().for_each(|id| unit.functions[id].entry = id == function);
+    let mut search = Search::new(&unit, lab.bench.program, lab.bench.runner, lab.vary.rng.u64(..));
     if let Some(mut strategy) = strategy_named("auto", &search) {
         search.round(&mut *strategy, SEARCH);
     }
     let mut tests = search.archive.tests();
-    tests.retain(|test| {
-        test.calls
-            .last()
-            .is_some_and(|call| call.function == function)
-    });
+    tests.retain(|test| test.calls.last().is_some_and(|call| call.function == function));
     tests
 }
 
@@ -226,20 +168,13 @@ fn draw_line(lab: &mut Lab, mut test: Test) -> Option<(Line, [Point; 2])> {
     });
     let ((result, number, _), leaf) = (lab.vary.rng.choice(results)?, lab.vary.rng.choice(leaves)?);
     let domain = unit.domain_of(&leaf);
-    let (start, reach) = (
-        domain.number.rank(leaf.raw),
-        1 << lab.vary.rng.u32(..domain.number.bits().min(100)),
-    );
+    let (start, reach) =
+        (domain.number.rank(leaf.raw), 1 << lab.vary.rng.u32(..domain.number.bits().min(100)));
     let end = match lab.vary.rng.u32(..3) {
         0 => domain.number.rank(lab.vary.notable(domain.number)),
         _ => start.saturating_add(if lab.vary.rng.bool() { reach } else { -reach }),
     };
-    let line = Line {
-        test,
-        leaf,
-        result: result.clone(),
-        number,
-    };
+    let line = Line { test, leaf, result: result.clone(), number };
     let points = [line.at(lab, start.min(end))?, line.at(lab, start.max(end))?];
     (start != end && start.checked_sub(end).is_some()).then_some((line, points))
 }
@@ -250,40 +185,20 @@ pub fn find(lab: &mut Lab, function: FunctionId) -> Jumps {
     // One for each number and pair of paths: the one nearest to everyday sizes.
     let mut best: BTreeMap<_, (u32, Line, i128)> = BTreeMap::new();
     for turn in 0..LINES {
-        let test = lab
-            .vary
-            .rng
-            .choice(&starts)
-            .filter(|_| turn % 3 > 0)
-            .cloned();
+        let test = lab.vary.rng.choice(&starts).filter(|_| turn % 3 > 0).cloned();
         let test = test.unwrap_or_else(|| lab.vary.new_test(function));
-        let Some((line, ends)) = (lab.bench.cost < MOST_COST)
-            .then(|| draw_line(lab, test))
-            .flatten()
-        else {
+        let Some((line, ends)) = (lab.bench.cost < MOST_COST).then(|| draw_line(lab, test)).flatten() else {
             continue;
         };
         jumps.lines += 1;
         let Some([low, high]) = line.narrow(lab, ends, turn % 2 == 0) else {
             continue;
         };
-        if line
-            .factor(lab, low.rank)
-            .is_some_and(|factor| factor >= LEAST_FACTOR)
-        {
+        if line.factor(lab, low.rank).is_some_and(|factor| factor >= LEAST_FACTOR) {
             let number = lab.bench.unit.domain_of(&line.leaf).number;
-            let sizes = [
-                number.to_f64(number.at_rank(low.rank)),
-                high.value - low.value,
-            ];
+            let sizes = [number.to_f64(number.at_rank(low.rank)), high.value - low.value];
             let oddness = sizes
-                .map(|size| {
-                    if size == 0.0 {
-                        0
-                    } else {
-                        size.abs().log2().abs() as u32
-                    }
-                })
+                .map(|size| if size == 0.0 { 0 } else { size.abs().log2().abs() as u32 })
                 .iter()
                 .sum::<u32>();
             let key = (line.leaf.path[1..].to_vec(), low.path, high.path);
@@ -294,20 +209,12 @@ pub fn find(lab: &mut Lab, function: FunctionId) -> Jumps {
     }
     let mut best: Vec<(u32, Line, i128)> = best.into_values().collect();
     best.sort_by_key(|(oddness, ..)| *oddness);
-    jumps.found.extend(
-        best.into_iter()
-            .take(MOST_JUMPS)
-            .filter_map(|(_, mut line, rank)| {
-                line.tidy(lab, rank);
-                let change = line.at(lab, rank + 1)?.value - line.at(lab, rank)?.value;
-                let sides = [line.run_at(lab, rank)?, line.run_at(lab, rank + 1)?];
-                Some(Jump {
-                    sides,
-                    change,
-                    factor: line.factor(lab, rank)?,
-                })
-            }),
-    );
+    jumps.found.extend(best.into_iter().take(MOST_JUMPS).filter_map(|(_, mut line, rank)| {
+        line.tidy(lab, rank);
+        let change = line.at(lab, rank + 1)?.value - line.at(lab, rank)?.value;
+        let sides = [line.run_at(lab, rank)?, line.run_at(lab, rank + 1)?];
+        Some(Jump { sides, change, factor: line.factor(lab, rank)? })
+    }));
     jumps.found.sort_by(|a, b| b.factor.total_cmp(&a.factor));
     jumps
 }

@@ -29,10 +29,7 @@ use lab::{Lab, Outcome};
 
 /// Every job is bounded by its cost, so a worker that takes this long is stuck.
 const PATIENCE: Duration = Duration::from_secs(600);
-const SOLVER_EFFORT: Effort = Effort {
-    work: 2_000,
-    time: None,
-};
+const SOLVER_EFFORT: Effort = Effort { work: 2_000, time: None };
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("of_file").args(["input", "sensitivity"]))]
@@ -41,13 +38,7 @@ pub struct Args {
     #[arg(value_name = "FINDING")]
     subject: String,
     /// The folder that `gen` wrote the finding to
-    #[arg(
-        short,
-        long,
-        default_value = "casewright",
-        value_name = "DIR",
-        conflicts_with = "of_file"
-    )]
+    #[arg(short, long, default_value = "casewright", value_name = "DIR", conflicts_with = "of_file")]
     output: PathBuf,
     /// Explain this input of your own: raw bytes for one function, or calls in a .json or .jsonl file
     #[arg(long, value_name = "FILE")]
@@ -89,13 +80,10 @@ fn in_sandbox<T: Serialize + DeserializeOwned>(
     job: impl FnOnce(&mut Lab) -> T,
 ) -> Result<T> {
     let (unit, program) = (&*compiled.unit, &compiled.built.program);
-    let mut workers =
-        [
-            Image::link(unit, &compiled.built)?.spawn(unit, program, |machine, link| {
-                // If the parent has gone, nobody wants the answer.
-                let _ = link.send(&job(&mut Lab::new(unit, program, machine, seed)));
-            })?,
-        ];
+    let mut workers = [Image::link(unit, &compiled.built)?.spawn(unit, program, |machine, link| {
+        // If the parent has gone, nobody wants the answer.
+        let _ = link.send(&job(&mut Lab::new(unit, program, machine, seed)));
+    })?];
     match next_message(&mut workers, PATIENCE) {
         Heard::Message(_, answer) => Ok(answer),
         Heard::Died(_, cause) => {
@@ -106,46 +94,30 @@ fn in_sandbox<T: Serialize + DeserializeOwned>(
 }
 
 fn compile(args: &Args) -> Result<Compiled> {
-    let (files, options) = (
-        args.reading.files(Path::new(&args.subject))?,
-        args.reading.options(args.functions.clone())?,
-    );
+    let (files, options) =
+        (args.reading.files(Path::new(&args.subject))?, args.reading.options(args.functions.clone())?);
     Compiled::new(subject::read(&files, &options)?, &[GoalKind::Branch])
 }
 
 /// Prints why the test fails, and says whether it does.
 fn explain(compiled: &Compiled, test: &Test, kind: Option<FaultKind>, seed: u64) -> Result<bool> {
-    let explanation = in_sandbox(compiled, seed, |lab| {
-        neighbours::explore(lab, test.clone(), kind)
-    })?;
-    explanation
-        .iter()
-        .for_each(|explanation| terminal::print(&report::explanation(compiled, explanation)));
+    let explanation = in_sandbox(compiled, seed, |lab| neighbours::explore(lab, test.clone(), kind))?;
+    explanation.iter().for_each(|explanation| terminal::print(&report::explanation(compiled, explanation)));
     Ok(explanation.is_some())
 }
 
 fn finding(args: &Args) -> Result<()> {
     let is_source = args.subject.ends_with(".c") && !args.subject.contains("findings/");
-    let hint = if is_source {
-        "; a C file needs --input or --sensitivity"
-    } else {
-        ""
-    };
+    let hint = if is_source { "; a C file needs --input or --sensitivity" } else { "" };
     let (suite, finding) = casewright_store::find_finding(&args.output, &args.subject)
         .map_err(|error| anyhow::anyhow!("{error:#}{hint}"))?;
-    let analysis = subject::read(
-        &suite.recipe.files(&args.output)?,
-        &suite.recipe.options(&args.output)?,
-    )?;
+    let analysis = subject::read(&suite.recipe.files(&args.output)?, &suite.recipe.options(&args.output)?)?;
     let compiled = Compiled::new(analysis, &[GoalKind::Branch])?;
     let test = Names::of(&compiled.unit)
         .test(&finding.script)
         .with_context(|| format!("{} no longer fits the code", finding.id))?;
     if !explain(&compiled, &test, Some(finding.kind), args.seed)? {
-        terminal::print(&format!(
-            "{} no longer fails; run `casewright gen` again to drop it",
-            finding.id
-        ));
+        terminal::print(&format!("{} no longer fails; run `casewright gen` again to drop it", finding.id));
     }
     Ok(())
 }
@@ -162,25 +134,16 @@ fn own_input(args: &Args, path: &Path) -> Result<()> {
         let outcome = lab.first_run(&mut test, None);
         (test, outcome)
     })?;
-    ensure!(
-        outcome != Outcome::Unclear,
-        "the input cannot be followed to its end"
-    );
+    ensure!(outcome != Outcome::Unclear, "the input cannot be followed to its end");
     // Values that must change together, such as a checksum and its data, are left to the solver.
-    let mut test = in_sandbox(&compiled, args.seed, |lab| {
-        stand_in::make(lab, &original, None)
-    })?;
+    let mut test = in_sandbox(&compiled, args.seed, |lab| stand_in::make(lab, &original, None))?;
     if let Some(guess) =
         Concolic::new(unit, &built.program, &built.ir)?.away_from(&test, &original, SOLVER_EFFORT)
     {
-        test = in_sandbox(&compiled, args.seed, |lab| {
-            stand_in::make(lab, &original, Some([test, guess]))
-        })?;
+        test = in_sandbox(&compiled, args.seed, |lab| stand_in::make(lab, &original, Some([test, guess])))?;
     }
     terminal::print(&report::stand_in(&compiled, &original, &test));
-    args.stand_in
-        .iter()
-        .try_for_each(|path| input.save_like(path, unit, &test))
+    args.stand_in.iter().try_for_each(|path| input.save_like(path, unit, &test))
 }
 
 fn sensitivity(args: &Args) -> Result<()> {

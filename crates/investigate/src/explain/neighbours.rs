@@ -1,8 +1,6 @@
 //! Runs tests around a failing one: to find the nearest that passes, and to learn what failing ones share.
 
-use casewright_model::{
-    Edge, Fault, FaultKind, Leaf, SiteId, SiteKind, Test, Unit, Value, read_raw,
-};
+use casewright_model::{Edge, Fault, FaultKind, Leaf, SiteId, SiteKind, Test, Unit, Value, read_raw};
 use serde::{Deserialize, Serialize};
 
 use super::lab::{Lab, Outcome};
@@ -25,8 +23,8 @@ pub struct Explanation {
 }
 
 /// What counts, in order: how many values differ, how many of the failing run's branches are not
-/// taken, how far the values moved, and how far the operands of comparisons did.
-type Distance = (usize, usize, u32, u32);
+/// taken, how many also go the other way, and how far the values and the operands of comparisons moved.
+type Distance = (usize, usize, usize, u32);
 
 struct Explorer<'e, 'a> {
     lab: &'e mut Lab<'a>,
@@ -44,26 +42,20 @@ fn tokens(unit: &Unit, test: &Test) -> Vec<i128> {
     let mut tokens = Vec::new();
     unit.for_each_slot(test, &mut |path, shape, value| {
         let root = path[0] as usize;
-        tokens.extend(
-            (path.len() == 1).then(|| match root.checked_sub(test.settings.len()) {
-                Some(call) => i128::from(test.calls[call].function.0) << 64,
-                None => i128::from(test.settings[root].source.0) << 96,
-            }),
-        );
+        tokens.extend((path.len() == 1).then(|| match root.checked_sub(test.settings.len()) {
+            Some(call) => i128::from(test.calls[call].function.0) << 64,
+            None => i128::from(test.settings[root].source.0) << 96,
+        }));
         let shape = &unit.shapes[shape];
-        let element = shape
-            .buffer()
-            .and_then(|it| Some((unit.shapes[it.element].domain()?, unit.element_size(it))));
+        let element =
+            shape.buffer().and_then(|it| Some((unit.shapes[it.element].domain()?, unit.element_size(it))));
         match (value, element) {
             (&Value::Number(raw), _) => {
                 tokens.push(shape.domain().map_or(raw as i128, |it| it.number.rank(raw)))
             }
             (Value::Packed { bytes, .. }, Some((domain, size))) => {
-                tokens.extend(
-                    bytes
-                        .chunks(size)
-                        .map(|element| domain.number.rank(read_raw(element))),
-                );
+                tokens.extend(bytes.chunks(size).map(|element| domain.number.rank(read_raw(element))));
+                tokens.push(i128::MAX);
             }
             (Value::Choice(choice, inner), _) => {
                 tokens.push((*choice).into());
@@ -87,21 +79,12 @@ fn bit_length(gap: u128) -> u32 {
 /// How many tokens differ between the common start and end, and how far.
 fn edits(a: &[i128], b: &[i128]) -> (usize, u32) {
     let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    let end = a[start..]
-        .iter()
-        .rev()
-        .zip(b[start..].iter().rev())
-        .take_while(|(a, b)| a == b)
-        .count();
+    let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count();
     let (a, b) = (&a[start..a.len() - end], &b[start..b.len() - end]);
     if a.len() != b.len() {
         return (a.len().max(b.len()), u8::BITS);
     }
-    let gaps = a
-        .iter()
-        .zip(b)
-        .map(|(a, b)| bit_length(a.abs_diff(*b)))
-        .filter(|&gap| gap > 0);
+    let gaps = a.iter().zip(b).map(|(a, b)| bit_length(a.abs_diff(*b))).filter(|&gap| gap > 0);
     gaps.fold((0, 0), |(count, sum), gap| (count + 1, sum + gap))
 }
 
@@ -116,11 +99,7 @@ pub fn explore(lab: &mut Lab, mut failing: Test, kind: Option<FaultKind>) -> Opt
         fault,
         tokens: tokens(unit, &failing),
         branches: trace.edges().filter(is_branch).collect(),
-        operands: trace
-            .reached
-            .iter()
-            .map(|&site| (site, trace.states[site.index()].operands))
-            .collect(),
+        operands: trace.reached.iter().map(|&site| (site, trace.states[site.index()].operands)).collect(),
         spectrum: Spectrum::of(program, trace),
         nearest: None,
         failing,
@@ -132,28 +111,12 @@ pub fn explore(lab: &mut Lab, mut failing: Test, kind: Option<FaultKind>) -> Opt
         leaves.drain(MOST_LEAVES / 2..leaves.len() - MOST_LEAVES / 2);
     }
     for leaf in leaves.iter().rev() {
-        [-1, 1]
-            .into_iter()
-            .for_each(|direction| explorer.walk(leaf, direction));
+        [-1, 1].into_iter().for_each(|direction| explorer.walk(leaf, direction));
     }
     explorer.scatter();
-    let Explorer {
-        failing,
-        nearest,
-        spectrum,
-        ..
-    } = explorer;
-    let (suspects, nearest) = (
-        spectrum.ranking(program, fault),
-        nearest.map(|(_, test)| test),
-    );
-    Some(Explanation {
-        fault,
-        failing,
-        nearest,
-        suspects,
-        runs: spectrum.runs,
-    })
+    let Explorer { failing, nearest, spectrum, .. } = explorer;
+    let (suspects, nearest) = (spectrum.ranking(program, fault), nearest.map(|(_, test)| test));
+    Some(Explanation { fault, failing, nearest, suspects, runs: spectrum.runs })
 }
 
 impl Explorer<'_, '_> {
@@ -166,15 +129,9 @@ impl Explorer<'_, '_> {
                 .zip(trace.states[site.index()].operands)
                 .map(|(a, b)| bit_length(a.abs_diff(b).into()))
         });
-        (
-            changes,
-            self.branches
-                .iter()
-                .filter(|&&edge| trace.hits(edge) == 0)
-                .count(),
-            gap,
-            drift.sum(),
-        )
+        let missed = self.branches.iter().filter(|&&edge| trace.hits(edge) == 0).count();
+        let turned = self.branches.iter().filter(|&&edge| trace.hits(edge.opposite()) > 0).count();
+        (changes, missed, turned, gap + drift.sum::<u32>())
     }
 
     /// Runs the test and learns from it. Gives whether it fails like the first or passes, if either.
@@ -185,27 +142,21 @@ impl Explorer<'_, '_> {
             Outcome::Passes => false,
             Outcome::Fails(fault) if fault == self.fault => true,
             // Fuel may run out at any line of a loop.
-            Outcome::Fails(
-                fault @ Fault {
-                    kind: FaultKind::EndlessLoop,
-                    ..
-                },
-            ) if fault.kind == self.fault.kind && routine(fault) == routine(self.fault) => true,
+            Outcome::Fails(fault @ Fault { kind: FaultKind::EndlessLoop, .. })
+                if fault.kind == self.fault.kind && routine(fault) == routine(self.fault) =>
+            {
+                true
+            }
             _ => return None,
         };
         self.spectrum.add(self.lab.bench.runner.trace(), fails);
         if !fails {
             let distance = self.distance(test);
-            if self
-                .nearest
-                .as_ref()
-                .is_none_or(|(nearest, _)| distance < *nearest)
-            {
+            if self.nearest.as_ref().is_none_or(|(nearest, _)| distance < *nearest) {
                 let mut kept = test.clone();
                 kept.keep_calls(self.lab.bench.runner.trace().calls_made);
-                self.nearest = Some((distance, kept))
-                    .filter(|(_, test)| !test.calls.is_empty())
-                    .or(self.nearest.take());
+                self.nearest =
+                    Some((distance, kept)).filter(|(_, test)| !test.calls.is_empty()).or(self.nearest.take());
             }
         }
         Some(fails)
@@ -215,20 +166,11 @@ impl Explorer<'_, '_> {
     fn walk(&mut self, leaf: &Leaf, direction: i128) {
         let (unit, domain) = (self.lab.bench.unit, self.lab.bench.unit.domain_of(leaf));
         let start = domain.number.rank(leaf.raw);
-        let room = start
-            .abs_diff(if direction < 0 {
-                domain.low
-            } else {
-                domain.high
-            })
-            .min(i128::MAX as u128) as i128;
+        let room = start.abs_diff(if direction < 0 { domain.low } else { domain.high }).min(i128::MAX as u128)
+            as i128;
         let passes_at = |explorer: &mut Self, steps: i128| {
             let mut test = explorer.failing.clone();
-            unit.set_leaf(
-                &mut test,
-                leaf,
-                domain.number.at_rank(start + steps * direction),
-            );
+            unit.set_leaf(&mut test, leaf, domain.number.at_rank(start + steps * direction));
             explorer.lab.bench.cost < MOST_COST / 2 && explorer.fails(&mut test) == Some(false)
         };
         let (mut near, mut far) = (0, room.min(1));
@@ -237,11 +179,7 @@ impl Explorer<'_, '_> {
         }
         while far - near > 1 {
             let middle = near.midpoint(far);
-            *(if passes_at(self, middle) {
-                &mut far
-            } else {
-                &mut near
-            }) = middle;
+            *(if passes_at(self, middle) { &mut far } else { &mut near }) = middle;
         }
     }
 
@@ -250,12 +188,7 @@ impl Explorer<'_, '_> {
         let mut parents = vec![self.failing.clone()];
         for turn in 0..VARIATIONS {
             let vary = &mut self.lab.vary;
-            let mut test = parents[if turn % 2 == 0 {
-                0
-            } else {
-                vary.rng.usize(..parents.len())
-            }]
-            .clone();
+            let mut test = parents[if turn % 2 == 0 { 0 } else { vary.rng.usize(..parents.len()) }].clone();
             vary.scramble(&mut test, &self.failing);
             if self.lab.bench.cost > MOST_COST {
                 return;

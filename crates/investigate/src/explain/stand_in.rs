@@ -29,31 +29,16 @@ fn data(unit: &Unit, test: &Test) -> Vec<Datum> {
     let of_leaf = |leaf: Leaf| Datum {
         domain: unit.domain_of(&leaf).clone(),
         in_stream: false,
-        is_text: matches!(
-            unit.type_of(leaf.shape).kind,
-            TypeKind::Number {
-                character: true,
-                ..
-            }
-        ),
+        is_text: matches!(unit.type_of(leaf.shape).kind, TypeKind::Number { character: true, .. }),
         leaf,
     };
-    let mut data: Vec<Datum> = unit
-        .leaves(test, usize::MAX)
-        .into_iter()
-        .map(of_leaf)
-        .collect();
+    let mut data: Vec<Datum> = unit.leaves(test, usize::MAX).into_iter().map(of_leaf).collect();
     unit.for_each_slot(test, &mut |path, shape, value| {
         if let (Form::Stream { .. }, [Value::Packed { bytes, .. }]) =
             (&unit.shapes[shape].form, value.children())
         {
             data.extend(bytes.iter().enumerate().map(|(at, &byte)| Datum {
-                leaf: Leaf {
-                    path: path.to_vec(),
-                    element: Some(at),
-                    shape,
-                    raw: byte.into(),
-                },
+                leaf: Leaf { path: path.to_vec(), element: Some(at), shape, raw: byte.into() },
                 domain: Domain::full(Number::BYTE),
                 in_stream: true,
                 is_text: bytes.is_ascii(),
@@ -66,10 +51,7 @@ fn data(unit: &Unit, test: &Test) -> Vec<Datum> {
 /// Each datum of the original, with what the test has in its place.
 fn beside(unit: &Unit, original: &Test, test: &Test) -> Vec<(Datum, Option<u128>)> {
     let key = |datum: &Datum| (datum.leaf.path.clone(), datum.leaf.element);
-    let now: FxHashMap<(Path, _), u128> = data(unit, test)
-        .iter()
-        .map(|it| (key(it), it.leaf.raw))
-        .collect();
+    let now: FxHashMap<(Path, _), u128> = data(unit, test).iter().map(|it| (key(it), it.leaf.raw)).collect();
     let paired = |datum| {
         let raw = now.get(&key(&datum)).copied();
         (datum, raw)
@@ -81,21 +63,13 @@ pub fn shared(unit: &Unit, original: &Test, test: &Test) -> Shared {
     let pairs = beside(unit, original, test);
     let is_near = |(datum, now): &&(Datum, Option<u128>)| {
         let number = datum.domain.number;
-        now.filter(|&now| now != datum.leaf.raw && number.bits() > 8)
-            .is_some_and(|now| {
-                let [before, now] = [datum.leaf.raw, now].map(|raw| number.to_f64(raw));
-                (now - before).abs() * 16.0 < before.abs()
-            })
+        now.filter(|&now| now != datum.leaf.raw && number.bits() > 8).is_some_and(|now| {
+            let [before, now] = [datum.leaf.raw, now].map(|raw| number.to_f64(raw));
+            (now - before).abs() * 16.0 < before.abs()
+        })
     };
-    let equal = pairs
-        .iter()
-        .filter(|(datum, now)| *now == Some(datum.leaf.raw))
-        .count();
-    Shared {
-        total: pairs.len(),
-        equal,
-        near: pairs.iter().filter(is_near).count(),
-    }
+    let equal = pairs.iter().filter(|(datum, now)| *now == Some(datum.leaf.raw)).count();
+    Shared { total: pairs.len(), equal, near: pairs.iter().filter(is_near).count() }
 }
 
 struct Maker<'m, 'a> {
@@ -110,10 +84,7 @@ pub fn make(lab: &mut Lab, original: &Test, starts: Option<[Test; 2]>) -> Test {
     let mut test = original.clone();
     let goal = (lab.first_run(&mut test, None), lab.path());
     let mut maker = Maker { lab, test, goal };
-    starts
-        .into_iter()
-        .flatten()
-        .for_each(|start| _ = maker.offer(start));
+    starts.into_iter().flatten().for_each(|start| _ = maker.offer(start));
     let unit = maker.lab.bench.unit;
     let mut open = beside(unit, original, &maker.test);
     open.retain(|(datum, now)| *now == Some(datum.leaf.raw));
@@ -123,8 +94,7 @@ pub fn make(lab: &mut Lab, original: &Test, starts: Option<[Test; 2]>) -> Test {
 
 impl Maker<'_, '_> {
     fn offer(&mut self, mut test: Test) -> bool {
-        let fits = self.lab.bench.cost < MOST_COST
-            && (self.lab.run(&mut test), self.lab.path()) == self.goal;
+        let fits = self.lab.bench.cost < MOST_COST && (self.lab.run(&mut test), self.lab.path()) == self.goal;
         if fits {
             self.test = test;
         }
@@ -139,8 +109,7 @@ impl Maker<'_, '_> {
                 continue;
             }
             unit.edit(&mut test, &datum.leaf.path, |_, value| {
-                if let ([Value::Packed { bytes, .. }], Some(at)) =
-                    (value.children_mut(), datum.leaf.element)
+                if let ([Value::Packed { bytes, .. }], Some(at)) = (value.children_mut(), datum.leaf.element)
                 {
                     bytes[at] = raw as u8;
                 }
@@ -154,12 +123,7 @@ impl Maker<'_, '_> {
         match data {
             _ if self.lab.bench.cost >= MOST_COST => {}
             [] => {}
-            [only] => {
-                _ = self
-                    .candidates(only)
-                    .into_iter()
-                    .any(|raw| self.try_with([(only, raw)]))
-            }
+            [only] => _ = self.candidates(only).into_iter().any(|raw| self.try_with([(only, raw)])),
             _ => {
                 let changes: Vec<_> = data.iter().map(|it| (it, self.draw(it))).collect();
                 if !self.try_with(changes) {
@@ -175,16 +139,9 @@ impl Maker<'_, '_> {
     fn draw(&mut self, datum: &Datum) -> u128 {
         let vary = &mut self.lab.vary;
         let any = || {
-            if datum.is_text {
-                vary.rng.lowercase().into()
-            } else {
-                vary.uniform(&datum.domain)
-            }
+            if datum.is_text { vary.rng.lowercase().into() } else { vary.uniform(&datum.domain) }
         };
-        std::iter::repeat_with(any)
-            .take(DRAWS)
-            .find(|&raw| raw != datum.leaf.raw)
-            .unwrap_or(datum.leaf.raw)
+        std::iter::repeat_with(any).take(DRAWS).find(|&raw| raw != datum.leaf.raw).unwrap_or(datum.leaf.raw)
     }
 
     /// Other values for the datum, those that tell least about it first.

@@ -40,32 +40,17 @@ impl Spectrum {
         let mut suspects = Vec::new();
         for edge in trace.edges() {
             let site = &program.sites[edge.site()];
-            let suspect = |clue| Suspect {
-                place: site.place,
-                clue,
-                seen: [1, 0],
-                score: 0.0,
-            };
+            let suspect = |clue| Suspect { place: site.place, clue, seen: [1, 0], score: 0.0 };
             let is_ordered = site.kind == SiteKind::Branch
-                && matches!(
-                    site.operands,
-                    Operands::Int { bits: 2.. } | Operands::Pointer
-                );
+                && matches!(site.operands, Operands::Int { bits: 2.. } | Operands::Pointer);
             let gap = gap(trace, edge);
-            suspects.extend(
-                (is_ordered && (-1..=1).contains(&gap)).then(|| suspect(Clue::Grazes(edge, gap))),
-            );
-            let is_decision = matches!(
-                site.kind,
-                SiteKind::Branch | SiteKind::Case | SiteKind::Entry
-            );
+            suspects
+                .extend((is_ordered && (-1..=1).contains(&gap)).then(|| suspect(Clue::Grazes(edge, gap))));
+            let is_decision = matches!(site.kind, SiteKind::Branch | SiteKind::Case | SiteKind::Entry);
             suspects.extend(is_decision.then(|| suspect(Clue::Takes(edge))));
         }
         suspects.reverse();
-        Self {
-            suspects,
-            runs: [1, 0],
-        }
+        Self { suspects, runs: [1, 0] }
     }
 
     pub fn add(&mut self, trace: Trace, fails: bool) {
@@ -82,24 +67,15 @@ impl Spectrum {
 
     /// The line of the fault, and then each other line with its best clue.
     pub fn ranking(&self, program: &Program, fault: Fault) -> Vec<Suspect> {
-        let failure = Suspect {
-            place: fault.place,
-            clue: Clue::Fails,
-            seen: [self.runs[0], 0],
-            score: 1.0,
-        };
-        let mut all: Vec<Suspect> = std::iter::once(failure)
-            .chain(self.suspects.iter().cloned())
-            .collect();
+        let failure = Suspect { place: fault.place, clue: Clue::Fails, seen: [self.runs[0], 0], score: 1.0 };
+        let mut all: Vec<Suspect> = std::iter::once(failure).chain(self.suspects.iter().cloned()).collect();
         for suspect in &mut all {
             let [failing, passing] = suspect.seen.map(|count| count as f64);
             suspect.score = failing / (self.runs[0] as f64 * (failing + passing)).sqrt();
         }
         all.sort_by(|a, b| b.score.total_cmp(&a.score));
         let mut lines = rustc_hash::FxHashSet::default();
-        all.retain(|it| {
-            lines.insert((program.places[it.place].file, program.places[it.place].line))
-        });
+        all.retain(|it| lines.insert((program.places[it.place].file, program.places[it.place].line)));
         all
     }
 }

@@ -53,9 +53,7 @@ pub struct Equivalence<'a> {
 
 impl<'a> Equivalence<'a> {
     pub fn new(versions: [Version<'a>; 2]) -> Self {
-        // Local search only ever finds models, and these queries are expected to have none.
-        let chain = Chain::new(Options { local_search: false, ..Options::default() });
-        Self { versions, identity: Identity::new(versions), chain }
+        Self { versions, identity: Identity::new(versions), chain: Chain::new(Options::default()) }
     }
 
     /// Whether the function, and all that it can reach, compiles to the same in both versions.
@@ -148,7 +146,11 @@ impl<'a> Equivalence<'a> {
         let terms = &mut self.chain.terms;
         let agree = agreement(&summaries, &parts(unit, result_type), &mut outside, terms);
         let query = [outside.consistency(terms), terms.not(agree)];
-        let found = match self.chain.solve(&query, &Model::default(), budget) {
+        // Local search only ever finds models, and this query is expected to have none.
+        self.chain.options.local_search = false;
+        let outcome = self.chain.solve(&query, &Model::default(), budget);
+        self.chain.options.local_search = true;
+        let found = match outcome {
             Outcome::Impossible => Sameness::Proved,
             Outcome::Undecided => Sameness::Undecided,
             Outcome::Satisfied(model) => Sameness::Doubted(self.guess(function, &frame, &model)),
