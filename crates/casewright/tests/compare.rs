@@ -63,7 +63,7 @@ fn tabu_and_scatter_cover_the_triangle_and_random_does_not() {
 #[test]
 fn all_are_compared_by_default_and_an_infeasible_edge_is_marked() {
     let folder = tempfile::tempdir().unwrap();
-    let output = compare("swap.c --runs 1 --evals 2000", folder.path());
+    let output = compare("swap.c --runs 1 --evals 20000", folder.path());
     assert!(String::from_utf8_lossy(&output.stdout).contains("success: 3 of 4 goals"), "{}", errors(&output));
     let summary = folder.path().join("summary.csv");
     assert_eq!(column(&summary, "strategy")[..2], ["random", "auto"]);

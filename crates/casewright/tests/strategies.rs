@@ -9,7 +9,9 @@ fn generate(file: &str, strategy: &str) -> (Output, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_casewright"));
     command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/classic"));
-    command.args(["gen", file, "--goal", "branch", "--evals", "50000", "--strategy", strategy, "-o"]);
+    // Enough for the prover to get its turn after the search's head start.
+    let evals = if strategy == "Auto" { "2000000" } else { "50000" };
+    command.args(["gen", file, "--goal", "branch", "--evals", evals, "--strategy", strategy, "-o"]);
     (command.arg(folder.path()).output().unwrap(), folder)
 }
 
