@@ -7,7 +7,10 @@ use crate::domain::{Domain, Input, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
+    /// Every value exactly as it is, for programs
     Csv,
+    /// CSV in which text that would be taken for a formula gets a leading apostrophe
+    Spreadsheet,
     Jsonl,
 }
 
@@ -17,15 +20,17 @@ pub struct Writer<W> {
     /// What comes before each value of a row.
     prefixes: Vec<String>,
     format: Format,
+    /// The first text that was written although a spreadsheet would take it for a formula.
+    pub formula: Option<String>,
 }
 
 impl<W: Write> Writer<W> {
     pub fn new(out: W, domain: &Domain, format: Format) -> Self {
         let prefix = |(index, name)| match format {
-            Format::Csv => String::new(),
+            Format::Csv | Format::Spreadsheet => String::new(),
             Format::Jsonl => format!("{}\"{name}\":", if index == 0 { "{" } else { "" }),
         };
-        let header = if format == Format::Csv {
+        let header = if format != Format::Jsonl {
             domain.names().collect::<Vec<_>>().join(",") + "\n"
         } else {
             String::new()
@@ -35,6 +40,7 @@ impl<W: Write> Writer<W> {
             buffer: header.into(),
             prefixes: domain.names().enumerate().map(prefix).collect(),
             format,
+            formula: None,
         }
     }
 
@@ -42,14 +48,21 @@ impl<W: Write> Writer<W> {
     pub fn row(&mut self, input: &[Value]) -> io::Result<()> {
         for (value, prefix) in input.iter().zip(&self.prefixes) {
             match (self.format, value) {
-                (Format::Csv, Value::Text(_) | Value::List(_)) => {
-                    push_field(&value.to_string(), &mut self.buffer)
-                }
-                (Format::Csv, _) => value.write_json(&mut self.buffer),
                 (Format::Jsonl, _) => {
                     self.buffer.extend_from_slice(prefix.as_bytes());
                     value.write_json(&mut self.buffer);
                 }
+                (Format::Spreadsheet, Value::Text(text)) if is_guarded_formula(text) => {
+                    push_field(&format!("'{text}"), &mut self.buffer)
+                }
+                (_, Value::Text(text)) => {
+                    if self.formula.is_none() && is_formula(text) {
+                        self.formula = Some(text.clone());
+                    }
+                    push_field(text, &mut self.buffer)
+                }
+                (_, Value::List(_)) => push_field(&value.to_string(), &mut self.buffer),
+                _ => value.write_json(&mut self.buffer),
             }
             self.buffer.push(b',');
         }
@@ -66,6 +79,15 @@ impl<W: Write> Writer<W> {
         self.buffer.clear();
         self.out.flush()
     }
+}
+
+fn is_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse::<f64>().is_ok_and(f64::is_finite)
+}
+
+/// A formula after any number of apostrophes. Each such text gets one more, as a spreadsheet hides the first.
+fn is_guarded_formula(text: &str) -> bool {
+    is_formula(text.trim_start_matches('\''))
 }
 
 fn push_field(text: &str, out: &mut Vec<u8>) {
@@ -128,9 +150,17 @@ fn read_csv(text: &str, domain: &Domain) -> Rows {
         let values = domain.parameters.iter().zip(&columns).map(|(parameter, &column)| {
             let field =
                 record.get(column).ok_or((line, format!("the row ends before `{}`", parameter.name)))?;
+            let is_foreign = |text| {
+                parameter
+                    .kind
+                    .read(text)
+                    .is_none_or(|it| parameter.kind.encode(&it, &mut Vec::new()).is_none())
+            };
+            let unguarded =
+                field.strip_prefix('\'').filter(|rest| is_guarded_formula(rest) && is_foreign(field));
             parameter
                 .kind
-                .read(field)
+                .read(unguarded.unwrap_or(field))
                 .ok_or((line, format!("`{field}` is no value for `{}`", parameter.name)))
         });
         inputs.push(values.collect::<Result<_, _>>()?);
@@ -159,6 +189,22 @@ mod tests {
                 assert_eq!(read(file.path(), &domain).unwrap(), inputs, "{format:?}");
             }
         }
+    }
+
+    #[test]
+    fn only_the_spreadsheet_format_alters_formulas() {
+        let domain = spec::parse("s", "c: choice '=A1', '-O2', -3, plain").unwrap();
+        let inputs = read_csv("c\n=A1\n-O2\n-3\nplain\n", &domain).unwrap();
+        let written = |format| {
+            let mut writer = Writer::new(Vec::new(), &domain, format);
+            inputs.iter().for_each(|input| writer.row(input).unwrap());
+            writer.flush().unwrap();
+            (String::from_utf8(writer.out).unwrap(), writer.formula)
+        };
+        assert_eq!(written(Format::Csv), ("c\n=A1\n-O2\n-3\nplain\n".into(), Some("=A1".into())));
+        let (sheet, formula) = written(Format::Spreadsheet);
+        assert_eq!((&*sheet, formula), ("c\n'=A1\n'-O2\n-3\nplain\n", None));
+        assert_eq!(read_csv(&sheet, &domain).unwrap(), inputs);
     }
 
     #[test]

@@ -115,6 +115,10 @@ fn print_inputs(args: &Args, plan: &Plan) -> Result<(), Stop> {
         }
     }
     writer.flush()?;
+    if let Some(text) = &writer.formula {
+        let advice = "to open the table in one, use --format spreadsheet";
+        writeln!(io::stderr(), "note: a spreadsheet would take {text:?} for a formula; {advice}")?;
+    }
     if let Some(path) = &args.plot {
         plots::write(
             path,
@@ -133,7 +137,7 @@ fn ends_with_its_reader() -> bool {
 
 fn run_program(args: &Args, plan: Plan, command: &str) -> Result<ExitCode, Stop> {
     static STOP: AtomicBool = AtomicBool::new(false);
-    if args.format == Some(Format::Csv) {
+    if args.format.is_some_and(|format| format != Format::Jsonl) {
         return Err(
             String::from("--run reports as text, or with --format jsonl; each test is in the log").into()
         );
@@ -186,7 +190,9 @@ fn evaluate(args: &Args, dim: usize, recipes: &[Recipe]) -> Result<(), Stop> {
     let mut out = io::stdout().lock();
     let width = recipes.iter().map(|recipe| recipe.to_string().len()).fold(6, usize::max);
     match args.format {
-        Some(Format::Csv) => writeln!(out, "method,pattern,f,f_ratio,f_ratio_error,p,e,seconds")?,
+        Some(Format::Csv | Format::Spreadsheet) => {
+            writeln!(out, "method,pattern,f,f_ratio,f_ratio_error,p,e,seconds")?
+        }
         Some(Format::Jsonl) => {}
         None => {
             let cost = args.test_cost;
@@ -208,7 +214,7 @@ fn evaluate(args: &Args, dim: usize, recipes: &[Recipe]) -> Result<(), Stop> {
             let f = f_ratio / rate;
             let seconds = making.as_secs_f64() + f * args.test_cost.as_secs_f64();
             let line = match args.format {
-                Some(Format::Csv) => {
+                Some(Format::Csv | Format::Spreadsheet) => {
                     format!("{recipe},{pattern},{f:.1},{f_ratio:.4},{f_error:.4},{p:.4},{e:.4},{seconds:.6}")
                 }
                 Some(Format::Jsonl) => serde_json::json!({

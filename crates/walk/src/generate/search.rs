@@ -79,7 +79,10 @@ impl Search<'_> {
                 }
                 let label = Label { distance: distance + graph.cost(exit), before: state, via: exit };
                 if graph.with_target(exit).any(&wants) {
-                    heap.push(Reverse((label.distance, false, state, Some(exit))));
+                    // Where any near goal will do, it need not wait until nothing can be nearer.
+                    let is_exact = self.breadth == 0 || !graph[exit].is_edge || !wants(exit);
+                    let turn = if is_exact { label.distance } else { distance };
+                    heap.push(Reverse((turn, false, state, Some(exit))));
                 }
                 taken.push(exit);
                 let entry = states.entry((graph.target(exit), after.flatten()));

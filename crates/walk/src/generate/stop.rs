@@ -22,6 +22,9 @@ pub struct Tally {
     goals: Vec<Vec<usize>>,
     goals_of: FxHashMap<usize, Vec<usize>>,
     met: Vec<bool>,
+    /// By element, from `first` on: how many unmet goals it would meet. Searches ask this all the time.
+    wanted: Vec<u32>,
+    first: usize,
     count: usize,
     needed: usize,
     /// A `reached_*` condition: it may end on an edge, and ignores visits under earlier generators.
@@ -65,7 +68,10 @@ impl Tally {
             elements.iter().for_each(|&element| goals_of.entry(element).or_default().push(goal));
         }
         let needed = (goals.len() * percent as usize).div_ceil(100);
-        Self { met: vec![false; goals.len()], goals, goals_of, count: 0, needed, is_arrival }
+        let first = goals_of.keys().copied().min().unwrap_or(0);
+        let elements = first..=goals_of.keys().copied().max().unwrap_or(0);
+        let wanted = elements.map(|element| goals_of.get(&element).map_or(0, Vec::len) as u32).collect();
+        Self { met: vec![false; goals.len()], wanted, first, goals, goals_of, count: 0, needed, is_arrival }
     }
 
     fn is_open(&self) -> bool {
@@ -75,7 +81,10 @@ impl Tally {
     fn visit(&mut self, element: usize) -> bool {
         let before = self.count;
         for &goal in self.goals_of.get(&element).into_iter().flatten() {
-            self.count += usize::from(!std::mem::replace(&mut self.met[goal], true));
+            if !std::mem::replace(&mut self.met[goal], true) {
+                self.count += 1;
+                self.goals[goal].iter().for_each(|&way| self.wanted[way - self.first] -= 1);
+            }
         }
         self.count > before
     }
@@ -159,8 +168,7 @@ impl Phase {
     }
 
     pub fn wants(&self, element: usize) -> bool {
-        let is_new =
-            |tally: &Tally| tally.goals_of.get(&element).is_some_and(|g| g.iter().any(|&g| !tally.met[g]));
+        let is_new = |tally: &Tally| tally.wanted.get(element.wrapping_sub(tally.first)) > Some(&0);
         self.next_on_path() == Some(element)
             || self.tallies.iter().any(|tally| tally.is_open() && is_new(tally))
     }

@@ -96,6 +96,9 @@ impl Simulator {
 
     /// The valuation after `element` and its target, or `None` if it is closed.
     pub fn take(&mut self, graph: &Graph, element: usize, before: Valuation) -> Result<Option<Valuation>> {
+        if !self.has_guards() {
+            return Ok(Some(before));
+        }
         self.step(graph, element, self.slice.guards[element], before)
     }
 
