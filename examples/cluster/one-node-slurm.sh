@@ -12,6 +12,8 @@ if [ "${1:-}" != --inside ]; then
 fi
 shift
 ip link set lo up
+# The resolver gives no IPv4 answers to a machine whose only address is 127.0.0.1.
+ip address add 127.0.0.2/8 dev lo
 hostname localhost
 
 state=$(mktemp -d)

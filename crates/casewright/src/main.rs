@@ -1,8 +1,11 @@
 //! The command line: picks the subcommand, or the tool whose name the program was called by.
 
+mod manual;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Writes test cases.
 #[derive(Parser)]
@@ -38,11 +41,18 @@ enum Command {
     /// Make evenly spread random inputs, and run a program on them
     #[cfg(feature = "sample")]
     Sample(Box<casewright_sample::cli::Args>),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages, one for each command
+    Manual {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
 }
 
 fn main() -> ExitCode {
     let mut words = std::env::args_os();
-    let program = std::path::PathBuf::from(words.next().unwrap_or_default());
+    let program = PathBuf::from(words.next().unwrap_or_default());
     match program.file_stem().and_then(|stem| stem.to_str()) {
         #[cfg(feature = "combine")]
         Some("pict") => casewright_combine::cli::run_as_pict(words.collect()),
@@ -70,5 +80,7 @@ fn run(command: Command) -> ExitCode {
         Command::Walk(args) => casewright_walk::cli::run(*args),
         #[cfg(feature = "sample")]
         Command::Sample(args) => casewright_sample::cli::run(*args),
+        Command::Completions { shell } => manual::status(manual::completions(Cli::command(), shell)),
+        Command::Manual { folder } => manual::status(manual::pages(Cli::command(), &folder)),
     }
 }

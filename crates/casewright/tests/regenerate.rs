@@ -197,6 +197,15 @@ fn only_the_files_that_a_change_reaches_are_redone() {
     assert_eq!(redone(""), "a");
     desk.edit("b.c", "{ if", "{  if");
     assert_eq!([redone(""), redone("-DMORE")], ["bc", "abc"]);
+    assert_eq!(desk.reported("out", "suites").len(), 3);
+
+    desk.shell("rm a.c");
+    desk.list_project(&["b.c", "c.c"], "-Iearly -isystem late -DMORE");
+    let shown = desk.exits(0, &format!("gen -p . -o out {QUICK}"));
+    assert!(
+        shown.contains("the source of the suite `a` is gone") && shown.contains("nothing to do"),
+        "{shown}"
+    );
 }
 
 #[test]

@@ -150,6 +150,7 @@ pub fn result_range(name: &str) -> Option<(i128, i128)> {
     match name {
         "rand" | "random" | "lrand48" | "getpid" | "getppid" | "clock" => Some((0, i32::MAX.into())),
         "time" | "mktime" => Some((-1, LAST_SECOND_OF_9999)),
+        "getpagesize" => Some((4096, 4096)),
         "isatty" => Some((0, 1)),
         _ if name.starts_with("pthread_") && name != "pthread_self" => Some((0, 133)),
         _ => ONLY_SUCCEED_OR_FAIL.split_whitespace().any(|known| known == name).then_some((-1, 0)),

@@ -15,11 +15,13 @@ const JOINED_ENDINGS: &[&str] =
     &["length", "len", "size", "count", "cnt", "sz", "end", "init", "free", "open", "close"];
 /// Words that only happen to have such an ending.
 const WHOLE_WORDS: &str = "append send prepend extend depend backend frontend legend blend friend trend resize \
-    account discount deinit uninit reinit reopen enclose disclose";
+    account discount deinit uninit reinit reopen enclose disclose newline newlines newest newton";
 
 pub const INITIALISES: &str = "init init2 init3 initialize initialise initialized";
 pub const STARTS: &str = "start starts begin open setup create new make construct reset prepare";
 pub const CONSTRUCTS: &str = "create new open alloc allocate make construct init initialize initialise";
+pub const CONFIGURES: &str =
+    "set add push put append insert attach register configure config load write bind enable use";
 pub const COPIES: &str = "copy clone dup duplicate";
 pub const DESTROYS: &str = "destroy free close end delete del release deinit uninit fini finalize finalise \
     cleanup dispose term terminate teardown shutdown unref destruct done";
@@ -41,7 +43,9 @@ impl Words {
             let ending =
                 JOINED_ENDINGS.iter().find(|ending| bare.ends_with(**ending) && !among(bare, WHOLE_WORDS));
             let head = ending.map_or(bare, |ending| &bare[..bare.len() - ending.len()]);
-            let parts = [head, &bare[head.len()..], &word[bare.len()..]];
+            let is_new = head.len() > 5 && head.starts_with("new") && !among(head, WHOLE_WORDS);
+            let (start, head_rest) = head.split_at(if is_new { 3 } else { 0 });
+            let parts = [start, head_rest, &bare[head.len()..], &word[bare.len()..]];
             words.extend(parts.into_iter().filter(|part| !part.is_empty()).map(str::to_owned));
         }
         Self(words)

@@ -34,7 +34,7 @@ const HEAD_START: f64 = 40.0;
 const OPTIMISE_AFTER: f64 = 400.0;
 /// Once no goal is open, this many milliseconds more go to looking for defects and cleaner tests.
 const AFTERMATH: f64 = 250.0;
-/// The effort of shrinking, in cost: a base, and more for each goal.
+/// The effort of shrinking, in cost: a base, and more for each goal that is met.
 const SHRINKING: (u64, u64) = (50_000_000, 100_000);
 
 /// While goals are open, this much of the budget is kept for mutants, and this much for worst cases.
@@ -142,6 +142,18 @@ impl<'a> Campaign<'a> {
         count.saturating_sub(self.spent.executions)
     }
 
+    /// A small budget of executions must still leave the solver and the prover their turns.
+    fn most_in_a_round(&self) -> u64 {
+        let Budget::Executions(count) = self.budget else { return u64::MAX };
+        count.div_ceil(10 * self.plan.jobs as u64)
+    }
+
+    fn in_head_start(&self) -> bool {
+        self.plan.strategy != "symbolic"
+            && self.age < HEAD_START
+            && self.spent.executions < self.most_in_a_round()
+    }
+
     fn remainder(&self) -> Remainder {
         match self.plan.budget {
             Budget::Time(time) => {
@@ -165,7 +177,8 @@ impl<'a> Campaign<'a> {
     fn spend(&mut self, bar: &ProgressBar) -> Result<()> {
         let (mut bandit, mut closed_at) = (Bandit::new(&SHARES, 2000.0), None);
         loop {
-            let arm = if self.age < HEAD_START { 0 } else { bandit.choose() };
+            let head_start = self.in_head_start();
+            let arm = if head_start { 0 } else { bandit.choose() };
             let (before, executions) = ((Instant::now(), self.goals.open_count()), self.spent.executions);
             let nominal = match arm {
                 SOLVE | PROVE => self.reason(arm)?,
@@ -178,7 +191,7 @@ impl<'a> Campaign<'a> {
             } else {
                 before.1 - self.goals.open_count()
             };
-            if self.age >= HEAD_START {
+            if !head_start {
                 // An arm with nothing to do waits as if it had had a turn; so does a search that is out of ideas.
                 let idle = nominal.is_none() || (arm == 0 && self.spent.executions == executions);
                 bandit.report(
@@ -225,8 +238,12 @@ impl<'a> Campaign<'a> {
 
     /// Gives the milliseconds that the turn stands for.
     fn search(&mut self) -> Result<Option<f64>> {
-        let limit = self.limit((self.age / 4.0).clamp(10.0, 100.0), self.plan.jobs);
-        let leads = if self.age + 20.0 < HEAD_START { 0 } else { self.reasoner.leads_wanted() };
+        let mut limit = self.limit((self.age / 4.0).clamp(10.0, 100.0), self.plan.jobs);
+        if self.plan.solve || self.plan.prove {
+            limit.executions = limit.executions.min(self.most_in_a_round());
+        }
+        let is_early = self.age + 20.0 < HEAD_START && self.time_left().is_some() && self.in_head_start();
+        let leads = if is_early { 0 } else { self.reasoner.leads_wanted() };
         self.round_started = Instant::now();
         self.crew.start(0, limit, Vec::new(), leads);
         (1..self.plan.jobs).for_each(|at| self.crew.start(at, limit, Vec::new(), 0));
@@ -316,7 +333,7 @@ impl<'a> Campaign<'a> {
                 _ => BTreeMap::new(),
             };
 
-        let full = SHRINKING.0 + SHRINKING.1 * program.goals.len() as u64;
+        let full = SHRINKING.0 + SHRINKING.1 * self.goals.met_count() as u64;
         let mut refined = None;
         // Shrinking runs new inputs, and one of them may be the death of the worker.
         for effort in [full, full / 16, 0] {

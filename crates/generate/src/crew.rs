@@ -1,5 +1,6 @@
 //! The sandboxed workers. All that they find is kept here, so that one's death loses nothing.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -12,6 +13,7 @@ use crate::settings::Plan;
 
 /// A worker that is silent for this long is stuck.
 const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE_FOR_A_SITE: Duration = Duration::from_millis(20);
 /// So many deaths in a row mean that the code cannot be run at all.
 const MOST_DEATHS: u32 = 12;
 
@@ -33,6 +35,8 @@ pub struct Crew<'a> {
     workers: Vec<(Worker, Told)>,
     spawned: u64,
     deaths: u32,
+    /// The causes of death that the user has been told of.
+    causes: BTreeSet<String>,
     /// Each with the worker that need not be told of it.
     tests: Vec<(Test, usize)>,
     pub faults: Vec<(Fault, Test)>,
@@ -52,6 +56,7 @@ impl<'a> Crew<'a> {
             workers,
             spawned: 0,
             deaths: 0,
+            causes: BTreeSet::new(),
             tests,
             faults,
             infeasible,
@@ -114,7 +119,7 @@ impl<'a> Crew<'a> {
         let mut results = Vec::new();
         for at in 0..self.workers.len() {
             if std::mem::take(&mut self.workers[at].1.busy)
-                && let Some(Reply::Searched(mut searched)) = self.reply(at)?
+                && let Some(Reply::Searched(mut searched)) = self.reply(at, PATIENCE)?
             {
                 self.tests.extend(searched.news.finds.iter().map(|find| (find.test.clone(), at)));
                 self.faults.append(&mut searched.news.faults);
@@ -127,11 +132,12 @@ impl<'a> Crew<'a> {
     /// Nothing if the worker died; another has then taken its place.
     pub fn ask(&mut self, at: usize, request: &Request) -> Result<Option<Reply>> {
         let _ = self.workers[at].0.send(request);
-        self.reply(at)
+        // Requests other than a round of search take longer the larger the program is.
+        self.reply(at, PATIENCE + PATIENCE_FOR_A_SITE * self.program.sites.len() as u32)
     }
 
-    fn reply(&mut self, at: usize) -> Result<Option<Reply>> {
-        let cause = match next_message(std::slice::from_mut(&mut self.workers[at].0), PATIENCE) {
+    fn reply(&mut self, at: usize, patience: Duration) -> Result<Option<Reply>> {
+        let cause = match next_message(std::slice::from_mut(&mut self.workers[at].0), patience) {
             Heard::Message(_, reply) => {
                 self.deaths = 0;
                 return Ok(Some(reply));
@@ -139,7 +145,9 @@ impl<'a> Crew<'a> {
             Heard::Died(_, cause) => cause,
             _ => "it stopped answering".into(),
         };
-        if std::env::var_os("CASEWRIGHT_LOG").is_some() {
+        // A panic is our fault and not the user's code's, and the results may be the poorer for it.
+        let is_telling = cause.contains("panicked") || std::env::var_os("CASEWRIGHT_LOG").is_some();
+        if is_telling && self.causes.insert(cause.lines().next().unwrap_or_default().into()) {
             crate::terminal::complain(&format!("a worker was replaced: {cause}"));
         }
         self.deaths += 1;

@@ -7,6 +7,7 @@ use casewright_files::digest;
 use casewright_report::{Kind, Report, Tally};
 use casewright_store::{Recipe, Stored};
 
+use crate::reports::unreported_mark;
 use crate::settings::Settings;
 use crate::shard::Part;
 use crate::sources::Source;
@@ -27,11 +28,6 @@ pub enum Work {
     /// The tests stay, and the files are written again.
     Rewrite,
     Search,
-}
-
-/// Is in the folder from when a suite is written until the reports have followed.
-pub fn unreported_mark(name: &str) -> String {
-    format!("suites/{name}.unreported")
 }
 
 impl Job<'_> {

@@ -21,6 +21,7 @@ mod project;
 mod reasoner;
 mod recheck;
 mod record;
+mod reports;
 mod schedule;
 mod searcher;
 mod seeds;

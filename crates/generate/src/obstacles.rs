@@ -1,14 +1,24 @@
 //! Says what stands between the search and an open goal.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use casewright_model::{
-    Edge, GoalId, GoalKind, Grade, Number, Operands, Program, SiteKind, Test, Unit, Value,
+    Edge, GoalId, GoalKind, Grade, LONG_FUEL, Number, Operands, Program, SiteKind, Test, Unit, Value,
 };
 use casewright_search::Search;
 
 /// How far up the chain of conditions the one at fault is looked for.
 const DEEPEST: usize = 64;
 
-pub fn explain(search: &mut Search, goal: GoalId) -> String {
+/// One text for each goal.
+pub fn explain(search: &mut Search, goals: &[GoalId]) -> Vec<String> {
+    // Thousands of goals may lie behind one edge, and finding its gap takes a run.
+    let mut gaps = HashMap::new();
+    goals.iter().map(|&goal| obstacle(search, goal, &mut gaps)).collect()
+}
+
+fn obstacle(search: &mut Search, goal: GoalId, gaps: &mut HashMap<Edge, String>) -> String {
     let (program, goals) = (search.program, &search.archive.goals);
     let missing =
         |way: &Vec<Edge>| way.iter().copied().filter(|&edge| !goals.is_covered(edge)).collect::<Vec<_>>();
@@ -18,7 +28,7 @@ pub fn explain(search: &mut Search, goal: GoalId) -> String {
     };
     let blocked = blocking_edge(search, edge);
     let line = program.places[program.sites[blocked.site()].place].line;
-    let Some(mut test) = search.archive.best_test(blocked).map(|test| Test::clone(test)) else {
+    let Some(test) = search.archive.best_test(blocked).cloned() else {
         let name = &program.routine_at(program.sites[blocked.site()].place).name;
         return match program.sites[edge.site()].kind {
             SiteKind::Vector if program.goals[goal].kind != GoalKind::Mcdc => {
@@ -35,16 +45,24 @@ pub fn explain(search: &mut Search, goal: GoalId) -> String {
     if search.archive.goals.grade(blocked) == Some(Grade::Failing) {
         return format!("{lead}only tests that then crash or fail an assertion take it, such as {call}");
     }
-    search.import(&mut test);
     if program.goals[goal].kind == GoalKind::Path && blocked == edge {
         return format!("the most similar test, {call}, follows only part of it; it may be infeasible");
     }
-    let gap = gap(
-        program,
-        blocked,
-        search.trace().states[blocked.site().index()].operands,
-        search.trace().distance(blocked),
-    );
+    if !gaps.contains_key(&blocked) {
+        search.runner.set_fuel(LONG_FUEL);
+        search.runner.run(&test);
+        // The run serves every other edge that this test is nearest to.
+        let (trace, archive) = (search.trace(), &search.archive);
+        let is_its = |edge: &Edge| archive.best_test(*edge).is_some_and(|best| Rc::ptr_eq(best, &test));
+        let sides = trace.reached.iter().flat_map(|&site| [Edge::new(site, false), Edge::new(site, true)]);
+        for edge in sides.filter(is_its).chain([blocked]) {
+            gaps.insert(
+                edge,
+                gap(program, edge, trace.states[edge.site().index()].operands, trace.distance(edge)),
+            );
+        }
+    }
+    let gap = &gaps[&blocked];
     format!(
         "{lead}the nearest test, {call}, {gap}; more --time, a range or set-up hint, or --force-state may help"
     )

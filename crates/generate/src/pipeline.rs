@@ -15,8 +15,9 @@ use rayon::prelude::*;
 use crate::compiled::Compiled;
 use crate::covered::Elsewhere;
 use crate::earlier::Earlier;
-use crate::job::{Job, Work, unreported_mark};
+use crate::job::{Job, Work};
 use crate::record::{Recorder, history};
+use crate::reports::{Reports, unreported_mark};
 use crate::settings::{Budget, Plan, Settings};
 use crate::sources::Source;
 use crate::{campaign, terminal};
@@ -30,7 +31,7 @@ pub fn analysis(sources: &[&Source], options: &Options) -> Result<Analysis> {
 /// Writes the suite and prints its summary. Gives the time spent searching. Fails with
 /// [`Changes`](crate::changes::Changes)
 /// if a stored test no longer holds.
-pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan) -> Result<Duration> {
+pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan, reports: &Reports) -> Result<Duration> {
     let (started, bar) = (Instant::now(), terminal::bar(job.path.display().to_string()));
     bar.set_message("compiling");
     let analysis = analysis(&job.sources, &settings.frontend)?;
@@ -92,9 +93,7 @@ pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan) -> Result<Du
     };
     let written =
         casewright_emit::write_prepared(prepared, unit, program, &mut suite, &settings.output, beside)?;
-    casewright_report::write(unit, program, &suite, &written, folder)?;
-    // Another run on the same file may have been sooner.
-    _ = std::fs::remove_file(folder.join(unreported_mark(&written.name)));
+    reports.add(casewright_report::of_suite(unit, program, &suite, &written)?)?;
     bar.finish_and_clear();
 
     let accepted = Some(&earlier.changes).filter(|changes| !changes.is_empty());

@@ -4,10 +4,12 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
+use casewright_report::Report;
 use rayon::prelude::*;
 
 use crate::changes::Changes;
 use crate::job::{Job, Work};
+use crate::reports::Reports;
 use crate::settings::{Budget, Plan, Settings};
 use crate::{pipeline, terminal};
 
@@ -35,6 +37,7 @@ struct Schedule<'a> {
     settings: &'a Settings,
     plan: Plan,
     lanes: usize,
+    reports: Reports<'a>,
     remainder: Mutex<Remainder>,
 }
 
@@ -46,6 +49,7 @@ pub fn run(jobs: &[Job], settings: &Settings, plan_for: impl Fn(usize) -> Plan) 
     casewright_report::check_folder(folder)?;
     let report = casewright_report::read(folder)?;
     let works: Vec<_> = jobs.par_iter().map(|job| job.work(settings, &report)).collect();
+    note_orphans(jobs, settings, &report);
     drop(report);
 
     let (mut waiting, mut outcomes) = (Vec::new(), vec![Outcome::NotBegun; jobs.len()]);
@@ -74,13 +78,29 @@ pub fn run(jobs: &[Job], settings: &Settings, plan_for: impl Fn(usize) -> Plan) 
         settings,
         plan,
         lanes,
+        reports: Reports::new(folder),
         remainder: Mutex::new(Remainder { waiting, budget, outcomes }),
     };
     std::thread::scope(|scope| {
         (1..lanes).for_each(|_| _ = scope.spawn(|| schedule.work_through()));
         schedule.work_through();
     });
+    schedule.reports.finish()?;
     Ok(schedule.remainder.into_inner().expect("no lane has panicked").outcomes)
+}
+
+/// A suite whose source is gone breaks `make test`. Whether it may go too is for the user to say.
+fn note_orphans(jobs: &[Job], settings: &Settings, report: &Report) {
+    let folder = &settings.output.folder;
+    for suite in &report.suites {
+        let is_orphan = !folder.join(&suite.source).exists() && folder.join(&suite.test_file).exists();
+        if is_orphan && jobs.iter().all(|job| job.suite_name(settings).ok().as_ref() != Some(&suite.name)) {
+            let (name, folder) = (&suite.name, folder.display());
+            terminal::complain(&format!(
+                "the source of the suite `{name}` is gone; to remove the suite, delete test_{name}.c, suites/{name}.* and findings/{name}-* in {folder}"
+            ));
+        }
+    }
 }
 
 fn complain(jobs: &[Job], at: usize, error: &anyhow::Error) -> Outcome {
@@ -105,7 +125,7 @@ impl Schedule<'_> {
         let mut unspent = Duration::ZERO;
         while let Some((at, work, budget)) = self.take(unspent) {
             let plan = Plan { budget, jobs: self.plan.jobs / self.lanes, ..self.plan.clone() };
-            let result = pipeline::run(&self.jobs[at], work, self.settings, &plan);
+            let result = pipeline::run(&self.jobs[at], work, self.settings, &plan, &self.reports);
             if let Budget::Time(time) = budget {
                 unspent = time.saturating_sub(*result.as_ref().unwrap_or(&Duration::ZERO));
             }

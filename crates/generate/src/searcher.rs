@@ -22,6 +22,7 @@ pub enum Request {
     /// Looks for the goal's worst case, given the suite's tests.
     Stress {
         goal: GoalId,
+        max_size: usize,
         known: Vec<Test>,
         limit: Limit,
     },
@@ -74,9 +75,6 @@ pub struct Searched {
 /// The most kept tests that are offered to refinement besides the finds.
 const MOST_OFFERED: usize = 3000;
 
-/// The longest input that is tried for a worst case.
-const WORST_CASE_ELEMENTS: usize = 32;
-
 pub fn serve(
     unit: &Unit,
     program: &Program,
@@ -103,12 +101,10 @@ pub fn serve(
                 Reply::Searched(searched)
             }
             Request::Export => Reply::Exported(search.archive.tests()),
-            Request::Explain(goals) => Reply::Explained(
-                goals.into_iter().map(|goal| obstacles::explain(&mut search, goal)).collect(),
-            ),
-            Request::Stress { goal, known, limit } => {
+            Request::Explain(goals) => Reply::Explained(obstacles::explain(&mut search, &goals)),
+            Request::Stress { goal, max_size, known, limit } => {
                 let seeds = [known.clone(), search.archive.tests()].concat();
-                match Stress::new(unit, program, search.runner, goal, WORST_CASE_ELEMENTS, seed) {
+                match Stress::new(unit, program, search.runner, goal, max_size, seed) {
                     Some(mut stress) => {
                         stress.search(&seeds, limit);
                         let executions = stress.executions;

@@ -34,6 +34,8 @@ pub struct Plan {
     pub budget: Budget,
     pub jobs: usize,
     pub seed: u64,
+    /// The most elements in an input for a worst case.
+    pub max_size: usize,
     /// Whether stalled goals go to the solver, and open ones to the prover.
     pub solve: bool,
     pub prove: bool,
@@ -96,7 +98,7 @@ impl Settings {
             Budget::Time(time) => ("milliseconds", time.as_millis() as u64),
             Budget::Executions(count) => ("executions", count),
         };
-        let parts = format!("{:?}", (plan.solve, plan.prove, plan.solver));
+        let parts = format!("{:?}", (plan.solve, plan.prove, plan.solver, plan.max_size));
         Search {
             strategy: plan.strategy.clone(),
             seed: plan.seed,

@@ -19,7 +19,8 @@ pub fn read(text: &str) -> Result<BTreeMap<PathBuf, Lines>, (usize, String)> {
     let (mut files, mut current) = (BTreeMap::<PathBuf, Lines>::new(), None);
     // Of the usual writers, only llvm-cov names no test.
     let mut from_llvm = true;
-    for (at, row) in text.lines().map(str::trim).enumerate().filter(|(_, row)| !row.is_empty()) {
+    let text = text.replace("\r\n", "\n");
+    for (at, row) in text.split(['\n', '\r']).map(str::trim).enumerate().filter(|(_, row)| !row.is_empty()) {
         let (tag, rest) = row.split_once(':').unwrap_or((row, ""));
         let fault = |cause: &str| (at + 1, format!("this is not an lcov tracefile: {cause}"));
         match &*tag.to_ascii_uppercase() {

@@ -115,10 +115,13 @@ pub fn fill_locals(atlas: &Atlas, entry: Block) {
     }
 }
 
+pub fn is_cast(value: Value) -> bool {
+    (Opcode::TRUNC.0..=Opcode::BIT_CAST.0).contains(&value.opcode().0)
+}
+
 /// Erases the instruction if it is a cast or garbage that nothing uses, and so on for its operand.
 pub fn erase_if_idle(atlas: &Atlas, instruction: Value) {
-    let is_cast = (Opcode::TRUNC.0..=Opcode::BIT_CAST.0).contains(&instruction.opcode().0);
-    let is_pure = is_cast
+    let is_pure = is_cast(instruction)
         || negated(instruction).is_some()
         || atlas.markers.identify(instruction) == Some(Marker::Garbage);
     if is_pure && instruction.kind() == ValueKind::INSTRUCTION && !instruction.is_used() {

@@ -57,13 +57,14 @@ pub fn survey(
         function.remove_attribute("alwaysinline");
     }
     if kinds.contains(&GoalKind::WorstCase) {
-        let mut allocates = |&function: &Value| {
-            references
-                .closure(vec![function])
-                .iter()
-                .any(|used| ALLOCATORS.iter().any(|name| used.is_named(name)))
+        let calls = ALLOCATORS.iter().filter_map(|name| module.function(name)).flat_map(Value::users);
+        let callers: Vec<Value> =
+            calls.filter(|call| call.callee().is_some()).map(|call| call.block().function()).collect();
+        let allocates = |&function: &Value| {
+            let reached = references.closure(vec![function]);
+            callers.iter().any(|caller| reached.contains(caller))
         };
-        let allocating: Vec<bool> = functions.iter().map(&mut allocates).collect();
+        let allocating: Vec<bool> = functions.iter().map(allocates).collect();
         goals::add_worst_cases(&mut atlas.program, unit, |routine| allocating[routine.index()]);
     }
     counters::erase(module);

@@ -3,9 +3,10 @@
 //! A mutant must be reached, change a value, and have the change show. The first two are a site with
 //! a distance, which a climb follows. For the third, tests that get so far are varied at random.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use casewright_model::{Edge, Ending, Grade, SiteId, Test};
+use casewright_model::{Edge, Ending, Grade, PlaceId, Program, SiteId, Test};
 use casewright_refine::{Bench, finish};
 use casewright_search::{Climb, Limit, Queue, Search, Stop, Strategy};
 
@@ -17,7 +18,7 @@ const CARRIERS: usize = 6;
 /// Longer tests would make a slow suite, and a slower hunt.
 const FUEL: u64 = 60_000;
 /// One turn for one mutant ends after about this much cost.
-const TURN: u64 = 150_000;
+const TURN: u64 = 60_000;
 /// The hunt ends when it has had no success for as long as it had gone on before, and at least for
 /// this much cost for each survivor, within these bounds.
 const PATIENCE: (u64, [u64; 2]) = (600_000, [15_000_000, 200_000_000]);
@@ -45,6 +46,8 @@ pub struct Hunter<'a> {
     seeds: Vec<Rc<Test>>,
     /// Seeds that have been run.
     stock: Vec<Rc<Test>>,
+    /// By place: tests that killed a mutant there, and so let a change there show.
+    telling: BTreeMap<PlaceId, Vec<Rc<Test>>>,
     first_cost: u64,
     last_success: u64,
 }
@@ -53,8 +56,13 @@ impl<'a> Hunter<'a> {
     pub fn new(judge: Judge<'a>) -> Self {
         let quarries =
             vec![Quarry { suffered: Blow::None, carriers: Vec::new(), trials: 0 }; judge.fates.len()];
-        let (killers, turns, seeds, stock) = Default::default();
-        Self { judge, killers, quarries, turns, seeds, stock, first_cost: 0, last_success: 0 }
+        let (killers, turns, seeds, stock, telling) = Default::default();
+        Self { judge, killers, quarries, turns, seeds, stock, telling, first_cost: 0, last_success: 0 }
+    }
+
+    pub fn note_kill(&mut self, program: &Program, mutant: usize, test: &Rc<Test>) {
+        let tests = self.telling.entry(program.sites[self.edge(mutant).site()].place).or_default();
+        tests.extend(tests.iter().all(|other| !Rc::ptr_eq(other, test)).then(|| test.clone()));
     }
 
     pub fn retire(&mut self, mutant: usize) {
@@ -165,6 +173,7 @@ impl<'a> Hunter<'a> {
         let Some(case) = case else { return };
         let (witness, mut blows) =
             (Witness { test: &case.test, expected: &case.observation, steps }, Vec::new());
+        let kept = Rc::new(test.clone());
         for &mutant in hit {
             let blow = self.judge.strike_surely(search.runner, mutant, witness);
             if blow > self.quarries[mutant].suffered {
@@ -173,6 +182,7 @@ impl<'a> Hunter<'a> {
             }
             if blow == Blow::Fatal {
                 self.retire(mutant);
+                self.note_kill(search.program, mutant, &kept);
             }
         }
         if !blows.is_empty() {
@@ -184,6 +194,14 @@ impl<'a> Hunter<'a> {
     /// A test that gets to the mutant.
     fn visitor(&self, search: &mut Search, mutant: usize) -> Option<Rc<Test>> {
         let (edge, archive, rng) = (self.edge(mutant), &search.archive, &mut search.vary.rng);
+        // What shows a change on one line mostly shows one on the lines around it too.
+        let place = search.program.sites[edge.site()].place.0;
+        let reach = if rng.bool() { 0 } else { 3 };
+        let near = self.telling.range(PlaceId(place.saturating_sub(reach))..=PlaceId(place + reach));
+        let telling: Vec<&Rc<Test>> = near.flat_map(|(_, tests)| tests).collect();
+        if let Some(test) = rng.choice(telling).filter(|_| rng.u32(..3) > 0) {
+            return Some(test.clone());
+        }
         let visitor = archive.visitor(edge.site(), rng).filter(|_| rng.u32(..3) > 0);
         visitor.map(|entry| &archive.entries[entry].test).or(archive.best_test(edge)).cloned()
     }
@@ -198,7 +216,9 @@ impl<'a> Hunter<'a> {
     ) -> Result<Option<Test>, Stop> {
         let (mut test, before) = (start.clone(), search.executions());
         // From a new state, or the climb would end where it did before.
-        search.vary.scramble(&mut test, donor);
+        if search.vary.rng.bool() {
+            search.vary.mutate(&mut test, donor);
+        }
         let mut outcome = search.evaluate(&mut test)?;
         if search.trace().distance(self.edge(mutant)).is_none() || outcome.grade == Grade::Failing {
             test.clone_from(start);
@@ -213,7 +233,7 @@ impl<'a> Hunter<'a> {
         if !climb.has_arrived() {
             climb.write_back(search, 8)?;
         }
-        while !climb.is_done() && climb.idle < 60 && cost(search) < 2 * TURN {
+        while !climb.is_done() && climb.idle < 60 && cost(search) < 4 * TURN {
             if search.vary.one_in(3) { climb.probe(search)? } else { _ = climb.scramble(search, donor)? }
         }
         self.judge.cost += cost(search);
@@ -223,7 +243,7 @@ impl<'a> Hunter<'a> {
     fn pursue(&mut self, search: &mut Search, mutant: usize) -> Result<(), Stop> {
         let rng = &mut search.vary.rng;
         let Some(donor) = rng.choice(&self.stock).cloned() else { return Ok(()) };
-        let carrier = rng.choice(&self.quarries[mutant].carriers).filter(|_| rng.bool()).cloned();
+        let carrier = rng.choice(&self.quarries[mutant].carriers).filter(|_| rng.u32(..3) == 0).cloned();
         let mut parent = match carrier {
             Some(carrier) => Test::clone(&carrier),
             None => {
@@ -233,12 +253,14 @@ impl<'a> Hunter<'a> {
             }
         };
         self.try_test(search, &mut parent, Some(mutant))?;
+        // A walk finds new kinds of input, but soon loses the structure that made this one tell.
+        let drifts = search.vary.one_in(3);
         let (end, most_size, mut child) =
             (self.judge.cost + TURN, parent.size() * 3 / 2 + 200, Test::default());
         while self.judge.cost < end && self.quarries[mutant].suffered < Blow::Fatal {
             child.clone_from(&parent);
             search.vary.scramble(&mut child, &donor);
-            if self.try_test(search, &mut child, Some(mutant))? && child.size() <= most_size {
+            if self.try_test(search, &mut child, Some(mutant))? && child.size() <= most_size && drifts {
                 std::mem::swap(&mut parent, &mut child);
             }
         }
@@ -250,7 +272,7 @@ impl Strategy for Hunter<'_> {
     fn step(&mut self, search: &mut Search) -> Result<(), Stop> {
         search.set_fuel(FUEL);
         // Seeds come first, but a large corpus must leave time for the turns.
-        let end = self.judge.cost + 4 * TURN;
+        let end = self.judge.cost + 2 * TURN;
         while let Some(seed) = self.seeds.pop() {
             self.try_test(search, &mut Test::clone(&seed), None)?;
             self.stock.push(seed);

@@ -9,6 +9,7 @@ mod hunt;
 mod judge;
 mod select;
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use casewright_model::{Case, Fate, Mutant, Program, Runner, SiteId, Switchboard, Test, Unit};
@@ -85,6 +86,12 @@ impl<'a> Lab<'a> {
             judge.mark_unreached();
         }
         self.cases = cases.len();
+        let tests: Vec<Rc<Test>> = cases.iter().map(|case| Rc::new(case.test.clone())).collect();
+        for mutant in 0..self.mutants.len() {
+            if let Fate::Killed { case } = self.hunter.judge.fates[mutant] {
+                self.hunter.note_kill(self.search.program, mutant, &tests[case]);
+            }
+        }
     }
 
     /// Leaves these mutants out of the hunt.

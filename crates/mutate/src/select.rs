@@ -11,7 +11,7 @@ use crate::{Allowance, End};
 
 /// Short calls that cannot affect each other share a test, as the rows of a table would.
 const ROWS: usize = 8;
-const LONGEST_ROW: usize = 200;
+const LONGEST_ROW: usize = 400;
 
 pub struct Selection<'s, 'a> {
     pub judge: &'s mut Judge<'a>,
@@ -179,32 +179,46 @@ impl Selection<'_, '_> {
         let simple = Shrinker::new(&mut bench, killer.test.clone(), u64::MAX / 4, holds).everything();
         blows.iter().for_each(|blow| judge.switches.watch(blow.0, false));
         // The simpler test may kill only by an assertion or a value that is not steady.
-        let Some(case) = finish(&mut bench, &simple, &[]) else { return };
-        let steps = judge.rehearse(self.runner, &case.test).0;
-        let witness = Witness { test: &case.test, expected: &case.observation, steps };
-        if blows.iter().all(|&(mutant, blow)| judge.strike_surely(self.runner, mutant, witness) >= blow) {
+        if self.deals(&simple, &killer.blows) {
             killer.test = simple;
         }
     }
 
+    /// Whether the test, once it is finished, deals all of these blows.
+    fn deals(&mut self, test: &Test, blows: &[(usize, Blow)]) -> bool {
+        let mut bench = Bench::new(self.judge.unit, self.program, self.runner, Vec::new());
+        let Some(case) = finish(&mut bench, test, &[]) else { return false };
+        let steps = self.judge.rehearse(self.runner, &case.test).0;
+        let witness = Witness { test: &case.test, expected: &case.observation, steps };
+        blows.iter().all(|&(mutant, blow)| self.judge.strike_surely(self.runner, mutant, witness) >= blow)
+    }
+
     /// Joins rows into tables, by the lines that they are about. The most useful tests come first.
-    fn tabulate(&self, chosen: Vec<Killer>) -> Vec<Test> {
-        let unit = self.judge.unit;
-        let line = |killer: &Killer| {
-            killer.blows.iter().map(|blow| &self.mutants[blow.0]).map(|it| (it.kind, it.line)).min()
-        };
-        let mut ranked: Vec<_> =
-            chosen.into_iter().map(|killer| (table_of(unit, &killer.test), killer)).collect();
-        ranked.sort_by_key(|(table, killer)| (*table, line(killer).map(|it| it.1)));
-        let mut tests: Vec<(usize, Test)> = Vec::new();
-        for same in ranked.chunk_by(|a, b| a.0.is_some() && a.0 == b.0) {
-            for rows in same.chunks(same.len().div_ceil(same.len().div_ceil(ROWS))) {
-                let calls = rows.iter().flat_map(|row| row.1.test.calls.clone()).collect();
-                let blows = rows.iter().map(|row| row.1.blows.len()).sum();
-                tests.push((blows, Test { settings: rows[0].1.test.settings.clone(), calls }));
+    fn tabulate(&mut self, mut chosen: Vec<Killer>) -> Vec<Test> {
+        let (unit, mutants) = (self.judge.unit, self.mutants);
+        let line = |killer: &Killer| killer.blows.iter().map(|blow| mutants[blow.0].line).min();
+        chosen.sort_by_key(|killer| (table_of(unit, &killer.test), line(killer)));
+        let mut tables: Vec<(Option<FunctionId>, Killer)> = Vec::new();
+        for row in chosen {
+            let function = table_of(unit, &row.test);
+            let mut open = tables
+                .iter_mut()
+                .filter(|it| function.is_some() && it.0 == function && it.1.test.calls.len() < ROWS);
+            // An earlier row may have set a flag that this one was to be seen setting.
+            let joined = open.find_map(|(_, table)| {
+                let test =
+                    Test { settings: Vec::new(), calls: [&table.test.calls[..], &row.test.calls].concat() };
+                self.deals(&test, &row.blows).then_some((table, test))
+            });
+            match joined {
+                Some((table, test)) => {
+                    table.test = test;
+                    table.blows.extend(row.blows);
+                }
+                None => tables.push((function, row)),
             }
         }
-        tests.sort_by_key(|(blows, _)| std::cmp::Reverse(*blows));
-        tests.into_iter().map(|(_, test)| test).collect()
+        tables.sort_by_key(|(_, table)| std::cmp::Reverse(table.blows.len()));
+        tables.into_iter().map(|(_, table)| table.test).collect()
     }
 }

@@ -1,8 +1,8 @@
 //! The reasons for putting a fault down to the caller. Each is asked of a test that has been shrunk.
 
 use casewright_model::{
-    Call, Expected, Extent, Fault, FaultKind, Form, Number, ObjectUse, Path, Pointer, Role, Root, Test,
-    TypeKind, Unit, Value,
+    Call, Expected, Extent, Fault, FaultKind, Form, Number, ObjectUse, Path, Pointer, Role, Root, SourceKind,
+    Test, TypeKind, Unit, Value,
 };
 
 use crate::bench::Bench;
@@ -17,6 +17,13 @@ pub fn is_callers_mistake(bench: &mut Bench, fault: Fault, test: &Test) -> bool 
         || needs_missing_set_up(bench, fault, test)
         || mixes_up_untyped_objects(bench, fault, test)
         || goes_on_after_refusal(bench, test)
+        || gives_up_without_memory(bench.unit, fault, test)
+}
+
+/// To `abort` when memory runs out is a decision, and no defect.
+fn gives_up_without_memory(unit: &Unit, fault: Fault, test: &Test) -> bool {
+    let mut sources = test.settings.iter().map(|setting| unit.sources[setting.source].kind);
+    fault.kind == FaultKind::Abort && sources.any(|kind| kind == SourceKind::FailingAllocation)
 }
 
 /// Whether the test holds a value that real callers may well be keeping out.

@@ -49,13 +49,19 @@ pub fn read(folder: &Path) -> Result<Report> {
         .with_context(|| format!("{} is not a report that this version can read", path.display()))
 }
 
-/// Puts the suite into the folder's reports, in place of any earlier run on the same file.
-pub fn write(unit: &Unit, program: &Program, suite: &Suite, written: &Written, folder: &Path) -> Result<()> {
+/// One suite that was just written, as a report of its own.
+pub fn of_suite(unit: &Unit, program: &Program, suite: &Suite, written: &Written) -> Result<Report> {
+    Ok(collect::report(unit, program, suite, written, &written.folder.canonicalize()?))
+}
+
+/// Puts the suites into the folder's reports, in place of any earlier runs on the same files.
+pub fn update(folder: &Path, new: Report) -> Result<()> {
     let _lock = casewright_emit::lock(folder)?;
     check_folder(folder)?;
     let (mut report, folder) = (read(folder)?, folder.canonicalize()?);
-    report.retain(|earlier| earlier.name != written.name && folder.join(&earlier.test_file).exists());
-    report.add(collect::report(unit, program, suite, written, &folder));
+    let is_replaced = |name: &str| new.suites.iter().any(|suite| suite.name == name);
+    report.retain(|earlier| !is_replaced(&earlier.name) && folder.join(&earlier.test_file).exists());
+    report.add(new);
     publish(&report, &folder)
 }
 

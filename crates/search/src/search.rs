@@ -19,6 +19,8 @@ use crate::{Archive, Limit, Stop, Strategy, Vary};
 pub const BASE_FUEL: u64 = 12_000;
 /// One part in this many of all effort may go to runs that are given more fuel.
 const RETRY_SHARE: u64 = 8;
+/// A test of this size takes its steps because of the code, and not because of its data.
+const SMALL_TEST: usize = 512;
 const FIRST_RETRIES: u64 = 500_000;
 /// How often an edge may turn out to depend on addresses before it is given up.
 const MOST_UNSTEADY: u8 = 24;
@@ -56,6 +58,8 @@ pub struct Search<'a> {
     pub vary: Vary<'a>,
     budget: Budget,
     fuel: u64,
+    /// What making an object has been seen to take. Every run gets this much more.
+    making_fuel: u64,
     retry_cost: u64,
     faults: Faults,
     finds: Vec<Find>,
@@ -75,6 +79,7 @@ impl<'a> Search<'a> {
             vary: Vary::new(unit, &program.texts, seed),
             budget: Budget::default(),
             fuel: BASE_FUEL,
+            making_fuel: 0,
             retry_cost: 0,
             faults: Faults::default(),
             finds: Vec::new(),
@@ -104,7 +109,8 @@ impl<'a> Search<'a> {
         let fuel = self.fuel;
         self.set_fuel(LONG_FUEL);
         let outcome = self.run_and_keep(test);
-        self.set_fuel(fuel);
+        self.fuel = fuel;
+        self.runner.set_fuel(fuel);
         outcome
     }
 
@@ -132,8 +138,8 @@ impl<'a> Search<'a> {
     }
 
     pub fn set_fuel(&mut self, fuel: u64) {
-        self.fuel = fuel;
-        self.runner.set_fuel(fuel);
+        self.fuel = (fuel + self.making_fuel).min(LONG_FUEL.max(fuel));
+        self.runner.set_fuel(self.fuel);
     }
 
     /// Runs a test that is about to be varied, and suits the fuel and the dictionary to it.
@@ -202,7 +208,11 @@ impl<'a> Search<'a> {
     fn note_births(&mut self, test: &Test, births: u64, is_novel: bool) {
         let is_due = is_novel || self.budget.executions.is_multiple_of(128);
         let call = &test.calls[births.ilog2() as usize];
-        if is_due || !self.vary.has_made_object(call.function) {
+        let is_first = !self.vary.has_made_object(call.function);
+        if is_first && births >> (test.calls.len() - 1) == 1 && test.size() < SMALL_TEST {
+            self.making_fuel = self.making_fuel.max(2 * self.trace().steps).min(LONG_FUEL / 16);
+        }
+        if is_due || is_first {
             self.vary.note_maker(call);
         }
     }

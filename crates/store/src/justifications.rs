@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use casewright_files::read_text;
 use casewright_model::GoalId;
 use serde::Deserialize;
@@ -58,6 +58,9 @@ impl Justifications {
         let parsed: Self = toml::from_str(&source.text).map_err(|error| {
             anyhow!("{}: {}", source.place(error.span().map_or(0, |span| span.start)), error.message())
         })?;
+        if let Some(entry) = parsed.goal.iter().find(|entry| entry.reason.trim().is_empty()) {
+            bail!("{}: this goal's `reason` is empty", source.place(entry.function.span().start));
+        }
         Ok(Self { goal: parsed.goal, ..source })
     }
 

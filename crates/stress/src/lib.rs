@@ -113,7 +113,9 @@ impl<'a> Stress<'a> {
 
     /// The sizes that are reported: powers of two, and the largest.
     fn landmarks(&self) -> Vec<usize> {
-        let most = self.dearest.len() - 1;
+        // No integer has more bits than its type.
+        let reached = self.dearest.iter().rposition(Option::is_some).filter(|_| self.scale == Scale::Bits);
+        let most = reached.map_or(self.dearest.len() - 1, |bits| bits.next_power_of_two());
         std::iter::successors(Some(1), |size| Some(size * 2))
             .take_while(|&size| size < most)
             .chain([most])

@@ -2,7 +2,7 @@
 //! the code, and those that keep its path with other values.
 
 use anyhow::Result;
-use casewright_ir::Binary;
+use casewright_ir::{Binary, mask};
 use casewright_model::{Effort, Test};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -81,16 +81,37 @@ impl<'a> Differential<'a> {
 
     fn about_outputs(&mut self, [old, new]: &[Run; 2], paths: &[Vec<Term>; 2]) -> Vec<(usize, Vec<Term>)> {
         let (terms, mut unequal) = (&mut self.old.chain.terms, Vec::new());
+        let mut roots = [Vec::new(), Vec::new()];
         for (name, a) in &old.outputs {
             let Some(b) = new.outputs.get(name).filter(|b| b.bits == a.bits && b.term != a.term) else {
                 continue;
             };
             let [a, b] = [a, b].map(|it| it.term.unwrap_or_else(|| terms.constant(it.raw, it.bits)));
             unequal.push(terms.binary(Binary::UNEQUAL, a, b));
+            roots[0].push(a);
+            roots[1].push(b);
         }
         self.rng.shuffle(&mut unequal);
+        unequal.truncate(MOST_QUESTIONS);
+        let goals = [self.extremes(&roots), unequal].concat();
         let question = |goal| (1, [&paths[0][..], &paths[1][..], &[goal]].concat());
-        unequal.into_iter().take(MOST_QUESTIONS).map(question).collect()
+        goals.into_iter().map(question).collect()
+    }
+
+    /// Conditions that put some intermediate value of only one version at an edge of its range. Bit
+    /// tricks go wrong there, and such a condition is far easier to solve than that the outputs differ.
+    fn extremes(&mut self, roots: &[Vec<Term>; 2]) -> Vec<Term> {
+        let terms = &mut self.old.chain.terms;
+        let [old, new] = roots.each_ref().map(|roots| terms.cone(roots, |term| terms.value(term).is_some()));
+        let is_own = |term: &Term| old.binary_search(term).is_ok() != new.binary_search(term).is_ok();
+        let own: Vec<Term> = old.iter().chain(&new).copied().filter(is_own).collect();
+        let drawn = self.rng.choose_multiple(own, MOST_QUESTIONS / 2);
+        let extreme = |term: Term| {
+            let all = mask(terms.bits(term));
+            let edges = [0, 0, 0, all, all / 2, all / 2 + 1];
+            terms.equals(term, edges[self.rng.usize(..edges.len())])
+        };
+        drawn.into_iter().map(extreme).collect()
     }
 }
 

@@ -432,7 +432,7 @@ impl<'o, 'a> Objects<'o, 'a> {
                 .destroyers
                 .iter()
                 .copied()
-                .filter(|&(routine, _)| family_of(routine) == Some(family))
+                .filter(|&(routine, _)| family_of(routine).is_none_or(|own| own == family))
                 .collect(),
             ..plan
         };

@@ -73,6 +73,10 @@ impl<'r, 'a> Relations<'r, 'a> {
     }
 
     fn affects(&self, earlier: usize, later: usize) -> bool {
+        // A program starts with `main`, and ends with it.
+        if [earlier, later].iter().any(|&routine| self.linked.routines[routine].name() == "main") {
+            return false;
+        }
         let (first, second) = (&self.reaches[&earlier], &self.reaches[&later]);
         let changes_members = || !first.writes.is_disjoint(&second.reads);
         let through_static = self.private_statics.ones().any(|slot| {
@@ -99,10 +103,11 @@ impl<'r, 'a> Relations<'r, 'a> {
         while let Some(&routine) = chosen.get(next) {
             for &other in entries.callable.iter().chain(&entries.hidden) {
                 let declared = &self.linked.routines[other];
+                // Of another file's functions, only those that say so by name.
+                let telling =
+                    if self.plans[&other].is_empty() { names::INITIALISES } else { names::CONFIGURES };
                 let may_prepare = entries.callable.contains(&other)
-                    && (declared.file == 0
-                        || Words::of(declared.name()).has(names::INITIALISES)
-                            && self.plans[&other].is_empty());
+                    && (declared.file == 0 || Words::of(declared.name()).has(telling));
                 let is_needed = || {
                     self.shared_plans(other, routine).any(|plan| self.is_maker_or_destroyer(other, plan))
                         || (next < entries.tested.len() && may_prepare && self.affects(other, routine))

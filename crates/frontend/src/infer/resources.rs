@@ -84,7 +84,7 @@ impl<'a> Builder<'_, 'a> {
     }
 }
 
-/// The last `return` is taken for the way that succeeds, and the earlier ones for failures.
+/// The `return` that the body runs into is taken for the way that succeeds, and the others for failures.
 pub fn success(linked: &Linked, routine: usize) -> Success {
     let result = linked.result(routine);
     if result.pointee().is_some() || result.is_bool() {
@@ -109,12 +109,18 @@ pub fn success(linked: &Linked, routine: usize) -> Success {
     }
 }
 
-/// Collects the constants that a function returns, and gives the one in its last `return`.
+/// Collects the constants that a function returns, and gives the one that its body runs into.
 fn returned(linked: &Linked, id: usize, depth: usize, constants: &mut Vec<i64>) -> Option<i64> {
     let routine = &linked.routines[id];
     let mut results: Vec<&Node> = Vec::new();
+    // What follows that one is reached only by `goto`, to clean up after a failure.
+    let mut usual = None;
     for statement in &routine.body()?.statements {
         statement.each(&mut |node| results.extend(node.children.first().filter(|_| node.op == Op::Return)));
+        usual = usual.or((statement.op == Op::Return).then_some(results.len()));
+    }
+    if let Some(count @ 1..) = usual {
+        results[count - 1..].rotate_left(1);
     }
     let mut last = None;
     for result in results.into_iter().map(Node::without_casts) {

@@ -42,7 +42,8 @@ impl Campaign<'_> {
                 time: remainder.time.map(|time| time / shares),
             };
             let known = suite.cases.iter().map(|case| case.test.clone()).collect();
-            let reply = self.crew.ask(0, &Request::Stress { goal, known, limit })?;
+            let reply =
+                self.crew.ask(0, &Request::Stress { goal, max_size: self.plan.max_size, known, limit })?;
             remainder.time = remainder.time.map(|time| time.saturating_sub(started.elapsed()));
             self.spent.search_seconds += started.elapsed().as_secs_f64();
             let Some(Reply::Stressed(Some((worst_case, test)), executions)) = reply else {

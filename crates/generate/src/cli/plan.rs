@@ -10,6 +10,7 @@ use clap::ValueEnum;
 use crate::settings::{Budget, Plan};
 
 const TIME_FOR_A_FILE: Duration = Duration::from_secs(10);
+const MAX_SIZE: u16 = 32;
 
 #[derive(clap::Args)]
 pub struct PlanArgs {
@@ -27,6 +28,9 @@ pub struct PlanArgs {
     /// Chooses among the random runs
     #[arg(long, default_value_t = 1, value_name = "N")]
     seed: u64,
+    /// With --goal worst-case: the most elements in a buffer, or calls in a sequence
+    #[arg(long, default_value_t = MAX_SIZE, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    max_size: u16,
     /// Switch off one part of the solver, to measure what it gives
     #[arg(long, value_name = "PART")]
     without: Vec<Part>,
@@ -60,7 +64,15 @@ pub fn strategy_help(purpose: &str) -> String {
 /// One search by this strategy, with nothing switched off.
 pub fn single_plan(strategy: &str, budget: Budget, seed: u64) -> Plan {
     let (jobs, without) = (Some(NonZeroUsize::MIN), Vec::new());
-    let args = PlanArgs { strategy: strategy.into(), time: None, evals: None, jobs, seed, without };
+    let args = PlanArgs {
+        strategy: strategy.into(),
+        time: None,
+        evals: None,
+        jobs,
+        seed,
+        max_size: MAX_SIZE,
+        without,
+    };
     Plan { budget, ..args.plan(1) }
 }
 
@@ -82,6 +94,7 @@ impl PlanArgs {
                 None => std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
             },
             seed: self.seed,
+            max_size: self.max_size.into(),
             solve: reasons && with(Part::Solver),
             prove: reasons && with(Part::Proofs),
             solver: casewright_symbolic::Options {

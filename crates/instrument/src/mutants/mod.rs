@@ -8,7 +8,7 @@ mod find;
 mod variants;
 
 use casewright_ir::{MUTATION_POINT, Mutation};
-use casewright_model::{Edge, Fate, Goal, GoalKind, Mutant, Operands, Site, SiteId, SiteKind};
+use casewright_model::{Edge, Fate, Goal, GoalKind, Mutant, MutantKind, Operands, Site, SiteId, SiteKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi;
@@ -18,6 +18,7 @@ use crate::llvm::{Builder, Module, Opcode, Type, Value};
 use crate::mapping::Mapping;
 use crate::marker::Marker;
 use crate::quote::Sources;
+use crate::sites::is_cast;
 use find::{Finder, Point, Slot};
 
 /// For each so many instructions under test beyond the first lot, one more point in a row is passed over.
@@ -146,6 +147,24 @@ impl<'a> Mutator<'a> {
         let calls = self.functions.values().flat_map(|function| function.users());
         let matters: FxHashSet<u64> =
             calls.filter(|&call| is_needed(call)).filter_map(|call| call.operand(0).as_u64()).collect();
+        // To drop a variable's first assignment is no small fault, but undefined behaviour.
+        let is_unset = |mut value: Value| {
+            while is_cast(value) {
+                value = value.operand(0);
+            }
+            atlas.markers.identify(value) == Some(Marker::Garbage)
+        };
+        let calls = self.functions.values().flat_map(|function| function.users());
+        let first_stores: FxHashSet<u64> = calls
+            .filter(|call| is_unset(call.operand(3)))
+            .filter_map(|call| call.operand(0).as_u64())
+            .collect();
+        let all = std::mem::take(&mut self.mutations).into_iter().zip(std::mem::take(&mut self.mutants));
+        (self.mutations, self.mutants) = all
+            .filter(|(mutation, mutant)| {
+                mutant.kind != MutantKind::Statement || !first_stores.contains(&mutation.point.into())
+            })
+            .unzip();
         let program = &mut atlas.program;
         let first = SiteId::new(program.sites.len());
         for (mutation, mutant) in self.mutations.iter().zip(&mut self.mutants) {
@@ -190,11 +209,10 @@ fn is_needed(value: Value) -> bool {
     let (mut seen, mut pending) = (FxHashSet::default(), vec![value]);
     while let Some(value) = pending.pop() {
         for user in value.users() {
-            let is_cast = (Opcode::TRUNC.0..=Opcode::BIT_CAST.0).contains(&user.opcode().0);
             if is_point(user) && user.operand(1) != value {
                 continue;
             }
-            if !(is_point(user) || is_cast || user.opcode() == Opcode::PHI) {
+            if !(is_point(user) || is_cast(user) || user.opcode() == Opcode::PHI) {
                 return true;
             }
             pending.extend(seen.insert(user).then_some(user));

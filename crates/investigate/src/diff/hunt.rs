@@ -18,7 +18,7 @@ use super::witness::{self, Trial};
 use super::{NEW, OLD};
 
 /// The shares of searching, solving and proving.
-const SHARES: [f64; 3] = [0.4, 0.4, 0.2];
+const SHARES: [f64; 3] = [0.35, 0.4, 0.25];
 /// One turn of one version's search, in the units of a run's cost.
 const SEARCH_COST: u64 = 1_500_000;
 /// Without a clock, a turn of search counts for so many milliseconds, and the solver for this part of its work.
@@ -182,14 +182,17 @@ impl Hunt<'_> {
     }
 
     fn effort(&self, work: u32) -> Effort {
-        Effort {
-            work,
-            time: self.time_left().map(|left| left.min(Duration::from_millis(u64::from(work) * 4))),
-        }
+        // Work bounds the solver well enough, until the end of the budget is near.
+        Effort { work, time: self.time_left().filter(|left| left.as_millis() < u128::from(work) * 16) }
     }
 
     /// Does a little of whatever is furthest behind its share.
     fn take_turn(&mut self) -> Result<()> {
+        // Most proofs succeed at once or never, and each success spares the search a function.
+        let is_untried = matches!(self.proofs.least_tried(self.open.keys().copied()), Some((0, _)));
+        if self.round > 0 && is_untried && self.time_left().is_none_or(|left| left > self.started.elapsed()) {
+            return self.prove().map(drop);
+        }
         let lag = |&at: &usize| self.spent[at] / SHARES[at];
         let (job, started) = ((0..3).min_by(|a, b| lag(a).total_cmp(&lag(b))).unwrap_or(0), Instant::now());
         let milliseconds = match job {

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use casewright_model::{Ending, Expected, FunctionId, Leaf, Location, Number, Observation, Test};
+use casewright_model::{
+    Ending, Expected, FunctionId, Leaf, Location, Number, Observation, Test, Type, TypeKind,
+};
 use casewright_search::{Limit, Search, strategy_named};
 use serde::{Deserialize, Serialize};
 
@@ -159,13 +161,16 @@ fn starts(lab: &mut Lab, function: FunctionId) -> Vec<Test> {
     tests
 }
 
+/// Not a truth value, a character or an enumerator, whose neighbours mean something else altogether.
+fn is_quantity(ty: &Type) -> bool {
+    matches!(&ty.kind, TypeKind::Number { number, character: false, enumerators } if number.bits() > 1 && enumerators.is_empty())
+}
+
 /// A random line through the test, and two points on it.
 fn draw_line(lab: &mut Lab, mut test: Test) -> Option<(Line, [Point; 2])> {
     let (unit, observation) = (lab.bench.unit, observe(lab, &mut test)?);
     let (results, mut leaves) = (results(lab, &observation), unit.leaves(&test, 16));
-    leaves.retain(|leaf| {
-        unit.domain_of(leaf).number.bits() > 1 && unit.type_of(leaf.shape).enumerators().is_empty()
-    });
+    leaves.retain(|leaf| is_quantity(unit.type_of(leaf.shape)));
     let ((result, number, _), leaf) = (lab.vary.rng.choice(results)?, lab.vary.rng.choice(leaves)?);
     let domain = unit.domain_of(&leaf);
     let (start, reach) =

@@ -84,11 +84,13 @@ pub fn make(lab: &mut Lab, original: &Test, starts: Option<[Test; 2]>) -> Test {
     let mut test = original.clone();
     let goal = (lab.first_run(&mut test, None), lab.path());
     let mut maker = Maker { lab, test, goal };
+    let (unit, earlier) = (maker.lab.bench.unit, starts.as_ref().map_or(original, |[earlier, _]| earlier));
+    let before = beside(unit, original, earlier);
     starts.into_iter().flatten().for_each(|start| _ = maker.offer(start));
-    let unit = maker.lab.bench.unit;
-    let mut open = beside(unit, original, &maker.test);
-    open.retain(|(datum, now)| *now == Some(datum.leaf.raw));
-    maker.replace(&Vec::from_iter(open.into_iter().map(|(datum, _)| datum)));
+    // The solver's values are drawn again where they can be: they are unreadable, and may lie near the original.
+    let all = beside(unit, original, &maker.test).into_iter().zip(before);
+    let open = all.filter(|((datum, now), (_, before))| *now == Some(datum.leaf.raw) || now != before);
+    maker.replace(&Vec::from_iter(open.map(|((datum, _), _)| datum)));
     maker.test
 }
 

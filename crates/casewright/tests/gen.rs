@@ -1,0 +1,188 @@
+//! The main job, from the command line to a suite that real compilers run.
+#![cfg(feature = "gen")]
+
+mod desk;
+
+use std::process::Stdio;
+
+use desk::{Desk, QUICK, finish};
+use serde_json::Value;
+
+const QUEUE: &str = include_str!("../../../examples/gen/queue.c");
+const COVERAGE: &str = "--goal branch --goal mcdc";
+
+fn with_status(desk: &Desk, status: &str) -> Vec<Value> {
+    let is_it = |goal: &Value| goal["kind"] == "branch" && goal["status"] == status;
+    desk.reported("out", "goals").into_iter().filter(is_it).collect()
+}
+
+fn lines(entries: &[Value]) -> Vec<u64> {
+    entries.iter().map(|entry| entry["line"].as_u64().unwrap()).collect()
+}
+
+#[track_caller]
+fn generated(source: &str, options: &str) -> Desk {
+    let desk = Desk::with(&[("a.c", source)]);
+    desk.exits(0, &format!("gen a.c -o out {options}"));
+    desk
+}
+
+#[test]
+fn every_outcome_is_covered_or_proved_and_the_defect_is_a_finding() {
+    let desk = generated(QUEUE, &format!("--evals 100000 {COVERAGE}"));
+    assert_eq!(lines(&with_status(&desk, "open")), [0; 0]);
+    assert_eq!(lines(&with_status(&desk, "infeasible")), [66]);
+    let findings = desk.reported("out", "findings");
+    assert_eq!(lines(&findings), [57]);
+    desk.shell(&format!("! make -s -C out reproduce-{}", findings[0]["id"].as_str().unwrap()));
+
+    for compiler in
+        ["gcc -O2 -Wall -Wextra -Werror", "clang-22 -Wall -Wextra -Werror -fsanitize=address,undefined"]
+    {
+        desk.shell(&format!("make -s -C out clean test CC='{compiler}'"));
+    }
+    assert!(desk.tests("out/test_a.c").values().all(|body| body.contains("CHECK")));
+    desk.edit("a.c", "return level;", "return level + 1;");
+    desk.shell("! make -s -C out clean test");
+}
+
+#[test]
+fn a_counted_run_repeats_byte_for_byte() {
+    for jobs in [1, 2] {
+        let options = format!("--evals 20000 --seed 7 --jobs {jobs}");
+        assert_eq!(generated(QUEUE, &options).files("out"), generated(QUEUE, &options).files("out"));
+    }
+}
+
+#[test]
+fn a_header_of_a_new_kind_passes_the_old_checks_again() {
+    let source = "#include <stddef.h>
+        static unsigned word(const unsigned char *data, size_t size, size_t *at) {
+            unsigned value = 0;
+            for (int i = 0; i < 4; i++) value = value << 8 | (*at < size ? data[(*at)++] : 0);
+            return value;
+        }
+        int parse(const unsigned char *data, size_t size) {
+            size_t at = 0;
+            unsigned kind = word(data, size, &at);
+            if (kind != 0x6f6c6421 && kind != 0x6e657721) return -1;
+            if (kind == 0x6e657721) at += 9;
+            if (word(data, size, &at) != 0xfeedbee5) return -2;
+            if (word(data, size, &at) != kind * 3) return -3;
+            return kind == 0x6e657721 ? 2 : 1;
+        }";
+    let desk = generated(source, "--evals 30000 --goal branch --without solver");
+    assert_eq!(lines(&with_status(&desk, "open")), [0; 0]);
+}
+
+#[test]
+fn the_solver_alone_undoes_a_hash() {
+    let source =
+        "int check(unsigned key) { key ^= key >> 15; return key * 0x2c1b3c6du == 0xdeadbeef ? 1 : 0; }";
+    let desk = generated(source, "--evals 100000 --goal branch --strategy symbolic");
+    assert_eq!(with_status(&desk, "covered").len(), 2);
+}
+
+#[test]
+fn the_counts_inside_assert_agree_with_llvm_cov() {
+    let source = "#include <assert.h>
+        int f(int a) { if (a > 9) return 0; int b = a | 1; assert(b != 0 && a < 20); return b; }";
+    assert_eq!(generated(source, QUICK).reported("out", "suites")[0]["disagreements"], 0);
+}
+
+#[test]
+fn what_only_a_careless_caller_causes_is_no_finding() {
+    let source = "#include <stdlib.h>
+        struct stream { int broken; char *state; };
+        struct stream *stream_new(void) { struct stream *s = calloc(1, sizeof *s); if (!s) abort(); return s; }
+        void stream_free(struct stream *s) { free(s); }
+        int stream_feed(struct stream *s, const char *data, size_t size) {
+            if (s->broken) return *s->state;
+            if (size > 0 && data[0] == '!') { s->broken = 1; return -1; }
+            return 0;
+        }
+        int window(const char *text, size_t size) { const char *start = text - 4096; return size ? *start : 0; }
+        int count(const unsigned short *symbols, int n) {
+            int counts[16] = {0}, most = 0;
+            for (int i = 0; i < n; i++) { int symbol = symbols[i]; counts[symbols[i]]++; if (symbol > most) most = symbol; }
+            return counts[0] + most;
+        }
+        int last(const int *values, int n) { return values[n]; }";
+    let desk = generated(source, "--evals 30000 --goal branch");
+    assert_eq!(lines(&desk.reported("out", "findings")), [16]);
+}
+
+#[test]
+fn an_object_is_set_up_by_another_file_whose_initialiser_cleans_up_last() {
+    let header = "#include <stdlib.h>
+        struct reader { char *window; const char *text; };
+        int reader_init(struct reader *reader);
+        void reader_set_text(struct reader *reader, const char *text);
+        void reader_destroy(struct reader *reader);";
+    let life = "#include \"reader.h\"
+        int reader_init(struct reader *reader) {
+            if (!(reader->window = malloc(8))) goto failed;
+            reader->text = \"\";
+            return 1;
+        failed:
+            return 0;
+        }
+        void reader_set_text(struct reader *reader, const char *text) { reader->text = text; }
+        void reader_destroy(struct reader *reader) { free(reader->window); }";
+    let scan = "#include \"reader.h\"\nint reader_scan(struct reader *reader) { return *reader->text == '#' ? 1 : 0; }";
+    let desk = Desk::with(&[("reader.h", header), ("life.c", life), ("a.c", scan)]);
+    desk.exits(0, &format!("gen a.c life.c -o out {QUICK}"));
+    assert_eq!(with_status(&desk, "covered").len(), 2);
+    assert!(desk.read("out/test_a.c").contains("CHECK_EQ(reader_init(&reader), 1)"));
+}
+
+#[test]
+fn mistakes_are_named() {
+    let desk = Desk::with(&[("a.c", QUEUE), ("broken.c", "int f(void)\n{\n    return x;\n}\n")]);
+    assert!(desk.exits(2, "gen broken.c").contains("broken.c:3:12: error: use of undeclared identifier 'x'"));
+    assert!(desk.exits(2, "gen a.c -f queue_psh").contains("did you mean `queue_push`?"));
+    assert!(desk.exits(2, "gen absent.c").contains("absent.c"));
+    let (status, text) = finish(desk.command("gen a.c").env("PATH", "").env_remove("CASEWRIGHT_LLVM"));
+    assert!(status == 2 && text.contains("apt install clang-22"), "{text}");
+
+    desk.write("out/test_a.c", "/* mine */\n");
+    assert!(desk.exits(2, &format!("gen a.c -o out {QUICK}")).contains("test_a.c"));
+    assert_eq!(desk.read("out/test_a.c"), "/* mine */\n");
+}
+
+/// The process's children, of every thread.
+fn children(process: u32) -> Vec<String> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    let lists = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
+    lists.collect::<Vec<_>>().join(" ").split_whitespace().map(String::from).collect()
+}
+
+#[test]
+fn killed_workers_and_solvers_lose_nothing_and_an_interrupt_writes_what_was_found() {
+    let source = "int hard(unsigned long long key, int easy) {
+        if (easy > 5) return 2;
+        for (int i = 0; i < 40; i++) key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9 + key % 1000003;
+        return key == 12345 ? 1 : 0;
+    }";
+    let desk = Desk::with(&[("a.c", source)]);
+    let mut run =
+        desk.command("gen a.c -o out --time 10min --goal branch").stdout(Stdio::null()).spawn().unwrap();
+    let is_named = |id: &String, name: &str| {
+        std::fs::read_to_string(format!("/proc/{id}/comm")).is_ok_and(|own| own.trim() == name)
+    };
+    // The solver starts only once the search has reported.
+    let await_solver = || loop {
+        let all = children(run.id());
+        if all.iter().any(|id| is_named(id, "z3")) {
+            break all;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    };
+    let victims = await_solver().into_iter().filter(|id| is_named(id, "z3") || is_named(id, "casewright"));
+    desk.shell(&format!("kill -KILL {} || true; sleep 0.5", victims.collect::<Vec<_>>().join(" ")));
+    desk.shell(&format!("kill -INT {}", run.id()));
+    assert_eq!(run.wait().unwrap().code(), Some(0));
+    assert_eq!(desk.reported("out", "suites")[0]["interrupted"], true);
+    assert_eq!(with_status(&desk, "covered").len(), 5);
+    desk.shell("make -s -C out test");
+}
