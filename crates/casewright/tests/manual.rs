@@ -22,7 +22,7 @@ fn follow(page: &str) {
 
 #[test]
 fn the_examples_run() {
-    ["README.md", "docs/gen.md", "docs/proofs.md"].into_iter().for_each(follow);
+    ["README.md", "docs/gen.md", "docs/proofs.md", "docs/reports.md"].into_iter().for_each(follow);
 }
 
 #[test]

@@ -22,6 +22,19 @@ pub fn finish(command: &mut Command) -> (i32, String) {
     (output.status.code().unwrap_or(-1), text)
 }
 
+/// The folder of programs from these PyPI packages, which are installed on first use.
+pub fn python_tools(name: &str, packages: &[&str]) -> PathBuf {
+    let venv = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let ready = venv.join("ready");
+    if !ready.exists() {
+        assert!(Command::new("python3").args(["-m", "venv"]).arg(&venv).status().unwrap().success());
+        let mut pip = Command::new(venv.join("bin/pip"));
+        assert!(pip.args(["install", "--quiet"]).args(packages).status().unwrap().success());
+        fs::write(ready, "").unwrap();
+    }
+    venv.join("bin")
+}
+
 impl Desk {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let desk = Self(tempfile::tempdir().unwrap());

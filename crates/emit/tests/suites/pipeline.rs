@@ -76,7 +76,8 @@ impl Project {
         let worker = image.spawn(&unit, &program, |machine, link| {
             let mut search = Search::new(&unit, &program, machine, 1);
             let mut strategy = strategy_named("auto", &search).unwrap();
-            search.round(&mut *strategy, Limit { cost: 1 << 26, executions: 100_000, time: None });
+            search
+                .round(&mut *strategy, Limit { cost: 1 << 26, executions: 100_000, slice: None, time: None });
             let news = search.news();
             let (tests, effort) = (
                 news.finds.into_iter().map(|find| find.test).collect(),
