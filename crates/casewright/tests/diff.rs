@@ -138,7 +138,8 @@ fn verdicts_on_random_edits_agree_with_trying_every_input() {
     let (mut text, mut checks) =
         (String::from("static const unsigned t[4] = {3, 0, 255, 1};\n"), String::new());
     for at in 0..40 {
-        let mut word = |place: usize| if place % 2 == 0 { LEAVES[below(9)] } else { OPERATORS[below(12)] };
+        let mut word =
+            |place: usize| if place.is_multiple_of(2) { LEAVES[below(9)] } else { OPERATORS[below(12)] };
         let mut words: Vec<String> = (0..9).map(|place| word(place).into()).collect();
         words[at % 9] = format!("EITHER({}, {})", words[at % 9], word(at % 9));
         let [first, second] = [&words[..3], &words[4..]].map(|part| part.join(" "));

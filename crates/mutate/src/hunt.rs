@@ -50,6 +50,8 @@ pub struct Hunter<'a> {
     telling: BTreeMap<PlaceId, Vec<Rc<Test>>>,
     first_cost: u64,
     last_success: u64,
+    /// One test may infect thousands of mutants, so the end can come while it is tried on them.
+    end: End,
 }
 
 impl<'a> Hunter<'a> {
@@ -57,7 +59,8 @@ impl<'a> Hunter<'a> {
         let quarries =
             vec![Quarry { suffered: Blow::None, carriers: Vec::new(), trials: 0 }; judge.fates.len()];
         let (killers, turns, seeds, stock, telling) = Default::default();
-        Self { judge, killers, quarries, turns, seeds, stock, telling, first_cost: 0, last_success: 0 }
+        let end = End { cost: 0, deadline: None };
+        Self { judge, killers, quarries, turns, seeds, stock, telling, first_cost: 0, last_success: 0, end }
     }
 
     pub fn note_kill(&mut self, program: &Program, mutant: usize, test: &Rc<Test>) {
@@ -89,10 +92,11 @@ impl<'a> Hunter<'a> {
         self.seeds.sort_by_cached_key(|test| std::cmp::Reverse(test.size()));
         let survivors = self.quarries.iter().filter(|quarry| quarry.suffered < Blow::Fatal).count() as u64;
         let patience = (survivors * PATIENCE.0).clamp(PATIENCE.1[0], PATIENCE.1[1]);
-        let end = End::after(self.judge.cost, allowance);
+        self.end = End::after(self.judge.cost, allowance);
         let runs = |hunter: &Self, search: &Search| search.executions() + hunter.judge.trials;
         let before = runs(self, search);
-        while survivors > 0 && !end.has_come(self.judge.cost) && runs(self, search) - before < executions {
+        while survivors > 0 && !self.end.has_come(self.judge.cost) && runs(self, search) - before < executions
+        {
             if self.judge.cost - self.last_success > patience.max(self.last_success - self.first_cost) {
                 break;
             }
@@ -145,6 +149,9 @@ impl<'a> Hunter<'a> {
         let (witness, kept) = (Witness { test: &whole, expected: &expected, steps }, Rc::new(test.clone()));
         let mut hit = Vec::new();
         for &mutant in due {
+            if self.end.has_come(self.judge.cost) {
+                break;
+            }
             let quarry = &mut self.quarries[mutant];
             quarry.trials += 1;
             if quarry.carriers.len() < CARRIERS {
@@ -175,6 +182,9 @@ impl<'a> Hunter<'a> {
             (Witness { test: &case.test, expected: &case.observation, steps }, Vec::new());
         let kept = Rc::new(test.clone());
         for &mutant in hit {
+            if !blows.is_empty() && self.end.has_come(self.judge.cost) {
+                break;
+            }
             let blow = self.judge.strike_surely(search.runner, mutant, witness);
             if blow > self.quarries[mutant].suffered {
                 blows.push((mutant, blow));

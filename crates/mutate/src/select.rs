@@ -48,7 +48,7 @@ impl Selection<'_, '_> {
         // Late killers were never tried on the mutants that died before them.
         for killer in killers.iter_mut().rev() {
             if !comparing.has_come(self.judge.cost) {
-                self.widen(killer);
+                self.widen(killer, comparing);
             }
         }
         caught.iter().for_each(|&mutant| self.judge.switches.watch(mutant, false));
@@ -95,14 +95,14 @@ impl Selection<'_, '_> {
     }
 
     /// Finds all that the killer hits, of the watched mutants.
-    fn widen(&mut self, killer: &mut Killer) {
+    fn widen(&mut self, killer: &mut Killer, end: End) {
         let mut bench = Bench::new(self.judge.unit, self.program, self.runner, Vec::new());
         let Some(case) = finish(&mut bench, &killer.test, &[]) else { return };
         self.judge.cost += 5 * (bench.cost * SLOWDOWN + 5 * OBSERVING * case.test.calls.len() as u64);
         let (steps, infected) = self.judge.rehearse(self.runner, &case.test);
         let witness = Witness { test: &case.test, expected: &case.observation, steps };
         for mutant in infected {
-            if killer.blows.iter().all(|blow| blow.0 != mutant) {
+            if !end.has_come(self.judge.cost) && killer.blows.iter().all(|blow| blow.0 != mutant) {
                 let blow = self.judge.strike_surely(self.runner, mutant, witness);
                 killer.blows.extend((blow > self.judge.suffered(mutant)).then_some((mutant, blow)));
             }

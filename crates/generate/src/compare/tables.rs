@@ -65,7 +65,10 @@ pub fn summary_csv(experiment: &Experiment) -> String {
         let counts = [entrant.runs.len(), entrant.successes(best), goals].map(|count| count as f64);
         let [tests, seconds] = [Effort::Tests, Effort::Seconds].map(|effort| entrant.effort_to(best, effort));
         let rest = [entrant.tests_a_second().round(), entrant.effect_against(&experiment.entrants[0])];
-        cells(&[entrant.name.clone()], &[&counts[..], &entrant.goals_met(), &tests, &seconds, &rest].concat())
+        cells(
+            std::slice::from_ref(&entrant.name),
+            &[&counts[..], &entrant.goals_met(), &tests, &seconds, &rest].concat(),
+        )
     };
     csv(heading, experiment.entrants.iter().map(row))
 }

@@ -63,7 +63,7 @@ impl Scope<'_> {
     /// The width of the type's values in the IR; zero if they have no place there.
     fn bits(&self, ty: Type) -> u8 {
         let whole_bytes =
-            ty.is_sized() && (ty.kind() != TypeKind::VECTOR || self.bits(ty.element()) % 8 == 0);
+            ty.is_sized() && (ty.kind() != TypeKind::VECTOR || self.bits(ty.element()).is_multiple_of(8));
         let bits = match ty.int_bits().or(ty.float_bits()) {
             Some(bits) => bits.into(),
             None if whole_bytes => self.module.store_size_of(ty) * 8,

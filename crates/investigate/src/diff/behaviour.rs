@@ -246,8 +246,7 @@ impl Judge<'_> {
         };
         let same_argument = |(at, pair)| match pair {
             (&Some(Expected::Number(a)), &Some(Expected::Number(b))) => {
-                let parameter: &casewright_model::Field =
-                    &self.units[OLD].stubs[*stub].parameters[at as usize];
+                let parameter: &casewright_model::Field = &self.units[OLD].stubs[*stub].parameters[at];
                 same_number([self.units[OLD].types[parameter.ty].number(); 2], [a, b])
             }
             (old, new) => old == new,

@@ -209,7 +209,7 @@ fn variations(search: &mut Search, open: &[FunctionId]) -> Vec<Test> {
     let vary = &mut search.vary;
     let variation = |(turn, &function): (usize, &FunctionId)| {
         let fresh = vary.new_test(function);
-        match vary.rng.choice(&kept).filter(|_| turn / open.len() % 3 > 0) {
+        match vary.rng.choice(&kept).filter(|_| !(turn / open.len()).is_multiple_of(3)) {
             Some(parent) => {
                 let mut test = parent.clone();
                 vary.scramble(&mut test, &fresh);

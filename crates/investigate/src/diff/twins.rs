@@ -74,18 +74,16 @@ impl<'a> Twins<'a> {
         let mut worker = self.workers[side].take().map_or_else(|| self.spawn(side), Ok)?;
         // A worker that has died says so when its reply is awaited.
         let _ = worker.send(request);
-        let cause = loop {
-            match next_message(std::slice::from_mut(&mut worker), PATIENCE) {
-                Heard::Message(_, reply) => {
-                    (self.workers[side], self.deaths[side]) = (Some(worker), 0);
-                    return Ok(Some(reply));
-                }
-                Heard::Died(_, cause) => break cause,
-                Heard::Nothing if casewright_generate::terminal::is_interrupted() => {
-                    return Ok(None);
-                }
-                Heard::Nothing => break "it stopped answering".into(),
+        let cause = match next_message(std::slice::from_mut(&mut worker), PATIENCE) {
+            Heard::Message(_, reply) => {
+                (self.workers[side], self.deaths[side]) = (Some(worker), 0);
+                return Ok(Some(reply));
             }
+            Heard::Died(_, cause) => cause,
+            Heard::Nothing if casewright_generate::terminal::is_interrupted() => {
+                return Ok(None);
+            }
+            Heard::Nothing => "it stopped answering".into(),
         };
         self.deaths[side] += 1;
         if self.deaths[side] > MOST_DEATHS {

@@ -183,7 +183,7 @@ impl<'u> Vary<'u> {
 
     fn change_element(&mut self, elements: Elements, bytes: &mut [u8]) {
         let at = self.position(bytes.len() / elements.size) * elements.size;
-        let width = 2 << self.rng.u32(..5).saturating_sub(1) % 3;
+        let width = 2 << (self.rng.u32(..5).saturating_sub(1) % 3);
         if elements.size == 1 && elements.textual < 8 && at + width <= bytes.len() && self.one_in(3) {
             let (window, big_endian) = (&mut bytes[at..at + width], self.one_in(3));
             let number = Number::Int { bits: width as u8 * 8, signed: false };
