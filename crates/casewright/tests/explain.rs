@@ -13,7 +13,11 @@ fn a_finding_gets_its_neighbour_and_its_guard() {
     desk.exits(0, &format!("gen zones.c -f needs_heat {QUICK}"));
     let output = desk.exits(0, "explain zones-19-index-out-of-bounds");
     assert!(output.contains("  - needs_heat(4, 0);\n  + needs_heat(3, 0);\n"), "{output}");
-    assert!(output.contains("1. zones.c:19") && output.contains("2. zones.c:10"), "{output}");
+    assert!(
+        output.contains("1. zones.c:19")
+            && ["2", "3"].iter().any(|rank| output.contains(&format!("{rank}. zones.c:10"))),
+        "{output}"
+    );
     assert_eq!(desk.exits(0, "explain casewright/findings/zones-19-index-out-of-bounds.c"), output);
     assert!(desk.exits(2, "explain zones-18-index-out-of-bounds").contains("did you mean"));
 

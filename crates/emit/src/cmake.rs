@@ -60,6 +60,13 @@ pub fn targets(unit: &Unit, home: &Home, framework: Framework, cases: &[&Case]) 
     for step in ["compile", "link"].into_iter().filter(|_| !machine.is_empty()) {
         text += &format!("target_{step}_options(test_{name} PRIVATE {machine})\n");
     }
+    // CMake leaves these to make, which would expand them, and has no way to quote them.
+    if text.contains("$(") {
+        return format!(
+            "# Written by casewright. {STAMP}\nmessage(FATAL_ERROR \"A path or flag of the suite {name} has a dollar \
+             sign before a parenthesis, which CMake cannot keep as text. Use the Makefile.\")\n"
+        );
+    }
     text += &framework.text(name, |adapter| adapter.cmake);
     let names: String = cases.iter().map(|case| format!("\n  {}", case.name)).collect();
     let selector = framework.text(name, |adapter| adapter.selector);

@@ -93,6 +93,15 @@ pub fn suite_name(folder: &Path, source: &Path) -> Result<String> {
     Ok(Home::find(folder, source)?.name)
 }
 
+/// Settles the name of the source's suite before it is written, so that a namesake cannot take it.
+pub fn claim_name(folder: &Path, source: &Path) -> Result<()> {
+    let _lock = lock(folder)?;
+    let home = Home::find(folder, source)?;
+    let rules =
+        format!("# Written by casewright. {}\n{}\n", casewright_files::STAMP, home.source_mark(source));
+    if home.folder.join(home.rules()).exists() { Ok(()) } else { home.write(&[(home.rules(), rules)]) }
+}
+
 /// Whether all of a suite's files are there and unedited, and the shared ones are this version's.
 pub fn is_intact<'a>(options: &Options, name: &str, findings: impl Iterator<Item = &'a str>) -> bool {
     let home = Home { folder: options.folder.clone(), name: name.into() };

@@ -2,7 +2,7 @@
 //! code, the profile's runtime and the sanitizers still reach the real functions.
 
 use casewright_files::STAMP;
-use casewright_model::{SourceKind, Stub, StubOrigin};
+use casewright_model::{SourceKind, Stub};
 
 use crate::c::declare::declare;
 use crate::context::{Context, is_redirected};
@@ -35,7 +35,7 @@ pub fn header(context: &Context) -> String {
     }
     let mut replaced = String::new();
     for (stub, names) in unit.stubs.iter().zip(&context.stubs).filter(|(stub, _)| is_redirected(stub)) {
-        match definition_line(context, stub) {
+        match stub.defined_on {
             Some(line) => replaced += &replacement(context, stub, &names.function, line),
             None if stub.symbol == stub.name => {
                 text += &format!("#pragma redefine_extname {} {}\n", stub.name, names.function)
@@ -45,22 +45,6 @@ pub fn header(context: &Context) -> String {
         }
     }
     if replaced.is_empty() { text } else { text + LINE_MACROS + &replaced }
-}
-
-/// The line that holds the name in a replaced function's definition.
-fn definition_line(context: &Context, stub: &Stub) -> Option<u32> {
-    let program = context.program;
-    let routine = program
-        .routines
-        .iter()
-        .find(|routine| stub.origin == StubOrigin::Replaced && routine.name == stub.name)?;
-    let place = &program.places[program.sites[routine.entry].place];
-    let source = std::fs::read(&program.files[place.file]).ok()?;
-    let names_it =
-        |line: &str| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == stub.name);
-    let source = String::from_utf8_lossy(&source);
-    let lines = source.lines().zip(1..=place.line);
-    lines.filter(|(line, _)| names_it(line)).last().map(|(_, number)| number)
 }
 
 /// Turns the definition into a declaration of the stub, followed by a function that nothing calls.

@@ -9,8 +9,9 @@ use crate::framework::{Adapter, Framework};
 
 /// Flags without which a compiler may compute something else than the search saw: a built-in in
 /// place of the code's own function or of a failing `malloc`, a fused multiplication, a fortified
-/// call that misses its stub. Old code's lapses stay warnings.
-pub const FAITHFUL: [&str; 9] = [
+/// call that misses its stub. Old code's lapses stay warnings. With no built-ins, gcc cannot see
+/// that a `strncmp` keeps an inlined index inside a test's short string.
+pub const FAITHFUL: [&str; 10] = [
     "-fno-builtin",
     "-fno-strict-aliasing",
     "-ffp-contract=off",
@@ -20,6 +21,7 @@ pub const FAITHFUL: [&str; 9] = [
     "-Wno-error=int-conversion",
     "-Wno-error=incompatible-pointer-types",
     "-Wno-return-mismatch",
+    "-Wno-array-bounds",
 ];
 
 const HEADER: &str = include_str!("../support/casewright.h");

@@ -1,5 +1,6 @@
 //! Shares cores and budget among the files that need work.
 
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -47,6 +48,7 @@ pub fn run(jobs: &[Job], settings: &Settings, plan_for: impl Fn(usize) -> Plan) 
     // Taking the lock completes what a killed run left half done.
     folder.exists().then(|| casewright_emit::lock(folder)).transpose()?;
     casewright_report::check_folder(folder)?;
+    name_namesakes(jobs, folder)?;
     let report = casewright_report::read(folder)?;
     let works: Vec<_> = jobs.par_iter().map(|job| job.work(settings, &report)).collect();
     note_orphans(jobs, settings, &report);
@@ -87,6 +89,14 @@ pub fn run(jobs: &[Job], settings: &Settings, plan_for: impl Fn(usize) -> Plan) 
     });
     schedule.reports.finish()?;
     Ok(schedule.remainder.into_inner().expect("no lane has panicked").outcomes)
+}
+
+/// Of two files called `util.c`, the first by path gets the short name, whichever is done first.
+fn name_namesakes(jobs: &[Job], folder: &Path) -> Result<()> {
+    let mut sources: Vec<&Path> = jobs.iter().map(|job| &*job.sources[0].file.path).collect();
+    sources.sort_by_key(|&source| (source.file_stem(), source));
+    let groups = sources.chunk_by(|a, b| a.file_stem() == b.file_stem()).filter(|group| group.len() > 1);
+    groups.flatten().try_for_each(|source| casewright_emit::claim_name(folder, source))
 }
 
 /// A suite whose source is gone breaks `make test`. Whether it may go too is for the user to say.

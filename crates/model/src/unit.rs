@@ -102,6 +102,8 @@ pub struct Stub {
     /// What the linker calls it, which headers may have changed.
     pub symbol: String,
     pub origin: StubOrigin,
+    /// The line that holds the name in a replaced function's definition.
+    pub defined_on: Option<u32>,
     /// Only names and types matter. Where the file under test does not declare the function, the
     /// types are built-in ones that are passed the same way.
     pub parameters: Vec<Field>,

@@ -10,9 +10,15 @@ pub fn simplify(domain: &Domain, named: &[(String, i128)], raw: u128, mut holds:
     let plain: Vec<u128> = match (named, number) {
         ([_, ..], _) => named.iter().take(64).map(|(_, value)| number.at_rank(*value)).collect(),
         (_, Number::Float { .. }) => {
-            [0.0, 1.0, 2.0, -1.0, 0.5, 10.0, -2.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN]
+            // An infinity would hide the boundary that a finite value can be moved toward.
+            let special = [f64::INFINITY, f64::NEG_INFINITY, f64::NAN]
+                .into_iter()
+                .filter(|_| !number.to_f64(raw).is_finite());
+            [0.0, 1.0, 2.0, -1.0, 0.5, 10.0, -2.0]
+                .into_iter()
+                .chain(special)
                 .map(|value| number.from_f64(value))
-                .to_vec()
+                .collect()
         }
         (_, Number::Int { signed: true, .. }) => [0, 1, 2, 3, -1].map(|value| number.at_rank(value)).to_vec(),
         _ => [0, 1, 2, 3].map(|value| number.at_rank(value)).to_vec(),

@@ -24,10 +24,10 @@ pub fn change(vary: &mut Vary, test: &mut Test, most: usize) -> bool {
                 let size = unit.element_size(buffer);
                 let mut ranks: Vec<i128> =
                     bytes.chunks(size).map(|raw| domain.number.rank(read_raw(raw))).collect();
-                if vary.rng.bool() {
-                    reorder(vary, &mut ranks, lengths)
-                } else {
-                    revalue(vary, &mut ranks, domain)
+                match vary.rng.u32(..5) {
+                    0 if lengths.is_some_and(|[_, most]| ranks.len() < most) => add_extreme(vary, &mut ranks),
+                    0..3 => reorder(vary, &mut ranks, lengths),
+                    _ => revalue(vary, &mut ranks, domain),
                 }
                 bytes.resize(ranks.len() * size, 0);
                 for (element, rank) in bytes.chunks_mut(size).zip(ranks) {
@@ -63,6 +63,17 @@ fn reorder<T: Clone>(vary: &mut Vary, items: &mut Vec<T>, lengths: Option<[usize
         (5, _) => items[run].rotate_right(1),
         _ => items.swap(one, other),
     }
+}
+
+/// Undoes a step that does no more than to pick out the least or the greatest element.
+fn add_extreme(vary: &mut Vary, ranks: &mut Vec<i128>) {
+    let (rng, count) = (&mut vary.rng, ranks.len());
+    let (at, extreme) = match (ranks.iter().min(), ranks.iter().max()) {
+        (Some(least), _) if rng.bool() => (0, least.saturating_sub(1)),
+        (_, greatest) => (count, greatest.map_or(0, |greatest| greatest.saturating_add(1))),
+    };
+    ranks.insert(at, extreme);
+    ranks.swap(at, rng.usize(..=count));
 }
 
 fn revalue(vary: &mut Vary, ranks: &mut [i128], domain: &Domain) {

@@ -34,9 +34,9 @@ fn an_edited_file_stops_the_whole_write() {
     assert_eq!(project.read("out/test_sign.c"), before);
 }
 
-#[test]
-fn odd_paths_and_flags_stay_text_for_make_and_cmake_and_the_folder_can_move() {
-    let (code, other) = ("tree/it's $HOME #1/a b.c", "tree/it's $HOME #1/$(other).c");
+/// A suite with this text in a path and in a flag, in a tree that was then renamed `moved`.
+fn moved_with(odd: &str) -> Project {
+    let (code, other) = ("tree/it's $HOME #1/a b.c", &*format!("tree/it's $HOME #1/{odd}.c"));
     let project = Project::new(&[
         (
             code,
@@ -49,12 +49,27 @@ fn odd_paths_and_flags_stay_text_for_make_and_cmake_and_the_folder_can_move() {
             "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nenable_testing()\ninclude(out/casewright.cmake)\n",
         ),
     ]);
-    let flags = ["-Itree/my headers", r#"-DTEXT="a 'b' $(c) `d` \\ ${e}""#];
+    let flags = ["-Itree/my headers", &format!(r#"-DTEXT="a 'b' {odd} `d` \\ ${{e}}""#)];
     let mut found = project.search(&Run { files: &[code, other], flags: &flags, ..Run::default() });
     let options = Options { folder: project.path("tree/out"), framework: Framework::Plain };
     casewright_emit::write(&found.unit, &found.program, &mut found.suite, &options).unwrap();
     fs::rename(project.path("tree"), project.path("moved")).unwrap();
+    project
+}
 
+#[test]
+fn a_make_variable_stays_text_for_make_and_is_refused_by_cmake() {
+    let project = moved_with("$(other)");
+    let (passed, output) =
+        run(Command::new("make").args(["-C", "out", "test"]).current_dir(project.path("moved")));
+    assert!(passed, "{output}");
+    let (passed, output) = run(Command::new("cmake").arg("-Bbuild").current_dir(project.path("moved")));
+    assert!(!passed && output.contains("dollar sign"), "{output}");
+}
+
+#[test]
+fn odd_paths_and_flags_stay_text_for_make_and_cmake_and_the_folder_can_move() {
+    let project = moved_with("$other");
     let make = ["make", "-C", "out", "test"];
     let steps = [
         &make[..],

@@ -9,7 +9,7 @@ use crate::pipeline::{Project, Run, STRICT_GCC, cache, run};
 
 /// The suite passes, and once the code changes it fails in the framework's own words.
 fn reports_to(framework: Framework, variable: &str, passing: &str, failing: &str) {
-    let source = format!("{SIGN}int setUp(const char *name) {{ return *name; }}\n");
+    let source = format!("{SIGN}int setUp(const char *name) {{ return *name ? 1 : 0; }}\n");
     let lists = "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nenable_testing()\ninclude(out/casewright.cmake)\n";
     let project = Project::new(&[("sign.c", &source), ("CMakeLists.txt", lists)]);
     project.try_write(&mut project.search(&Run { files: &["sign.c"], ..Run::default() }), framework).unwrap();
@@ -27,17 +27,17 @@ fn reports_to(framework: Framework, variable: &str, passing: &str, failing: &str
         assert!(passed, "{output}");
     }
     let (_, output) = in_project(&["ctest", "--test-dir", "build"]);
-    assert!(output.contains("1 tests failed out of 3"), "{output}");
+    assert!(output.contains("1 tests failed out of 4"), "{output}");
 }
 
 #[test]
 fn cmocka() {
-    reports_to(Framework::Cmocka, "UNUSED=1", "[  PASSED  ] 3 test(s)", "[  FAILED  ] sign_when_x_below_0");
+    reports_to(Framework::Cmocka, "UNUSED=1", "[  PASSED  ] 4 test(s)", "[  FAILED  ] sign_when_x_below_0");
 }
 
 #[test]
 fn gtest() {
-    reports_to(Framework::Gtest, "UNUSED=1", "[  PASSED  ] 3 tests", "[  FAILED  ] sign.sign_when_x_below_0");
+    reports_to(Framework::Gtest, "UNUSED=1", "[  PASSED  ] 4 tests", "[  FAILED  ] sign.sign_when_x_below_0");
 }
 
 /// Debian has no package of Unity, but cJSON's source package carries a copy.
@@ -52,6 +52,7 @@ fn unity() {
         apt-get "$@" update
         apt-get "$@" source --download-only cjson
         tar xf cjson_*.orig.tar.* --strip-components=4 --wildcards '*/tests/unity/src/*'
+        sed -i '/unity_config.h/{/examples/d}' unity_internals.h # cJSON's own addition
         rm -rf lists ./*.bin"#;
     let folder = cache().join("unity");
     if !folder.join("unity.c").exists() {
@@ -60,5 +61,5 @@ fn unity() {
         assert!(fetched, "Unity could not be fetched: {output}");
     }
     let variable = format!("UNITY_DIR={}", folder.display());
-    reports_to(Framework::Unity, &variable, "3 Tests 0 Failures", "sign_when_x_below_0:FAIL");
+    reports_to(Framework::Unity, &variable, "4 Tests 0 Failures", "sign_when_x_below_0:FAIL");
 }

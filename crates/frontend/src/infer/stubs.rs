@@ -111,10 +111,12 @@ impl<'a> Builder<'_, 'a> {
         let (id, is_scripted) =
             (StubId::new(self.unit.stubs.len()), effects.iter().any(|&effect| effect != Effect::Exit));
         let Prototype { name, symbol, origin, .. } = prototype;
+        let replaced = routine.filter(|_| origin == StubOrigin::Replaced);
         self.unit.stubs.push(Stub {
             name,
             symbol,
             origin,
+            defined_on: replaced.map(|routine| self.linked.routines[routine].declaration.line),
             parameters,
             variadic: signature.variadic,
             result: result_id,

@@ -10,6 +10,7 @@ fn stub(symbol: &str, origin: StubOrigin) -> Stub {
         name,
         symbol,
         origin,
+        defined_on: None,
         parameters: vec![],
         variadic: false,
         result: TypeId(0),
