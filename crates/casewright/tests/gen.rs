@@ -171,7 +171,8 @@ fn killed_workers_and_solvers_lose_nothing_and_an_interrupt_writes_what_was_foun
         std::fs::read_to_string(format!("/proc/{id}/comm")).is_ok_and(|own| own.trim() == name)
     };
     // The solver starts only once the search has reported.
-    let await_solver = || loop {
+    let mut await_solver = || loop {
+        assert!(run.try_wait().unwrap().is_none(), "the run ended before its solver began");
         let all = children(run.id());
         if all.iter().any(|id| is_named(id, "z3")) {
             break all;

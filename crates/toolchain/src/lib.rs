@@ -39,9 +39,11 @@ pub fn system_tool(name: &str, package: &str) -> Result<PathBuf> {
         .with_context(|| format!("{name} was not found: install it (on Debian: apt install {package})"))
 }
 
-/// Loads LLVM's own library.
+/// Loads LLVM's own library. Debian keeps it among the system's.
 pub fn load_llvm() -> Result<Library> {
-    load(&part("lib/libLLVM.so.22.1")?)
+    const NAME: &str = "libLLVM.so.22.1";
+    let own = prefix()?.join("lib").join(NAME);
+    load(if own.exists() { &own } else { Path::new(NAME) })
 }
 
 /// Loads libclang, which Debian and LLVM's own builds name differently.
@@ -56,7 +58,8 @@ pub fn load_libclang() -> Result<Library> {
 #[allow(unsafe_code)]
 fn load(path: &Path) -> Result<Library> {
     // SAFETY: the initialisers that run are those of LLVM's libraries, which any process may load.
-    unsafe { Library::new(path) }.with_context(|| format!("{} could not be loaded", path.display()))
+    unsafe { Library::new(path) }
+        .with_context(|| format!("{} could not be loaded: {HOW_TO_INSTALL}", path.display()))
 }
 
 /// Declares C functions of a library that is loaded at run time.
