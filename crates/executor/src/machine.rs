@@ -222,6 +222,7 @@ impl Runner for Machine {
             peak_bytes: world.heap.peak as u64,
             calls_made: world.calls_made,
             births: world.births,
+            called_back: world.scripts.called_back,
         }
     }
 

@@ -1,8 +1,8 @@
 //! The surroundings that answer from a test's settings: stubs, registers and the allocator.
 
 use casewright_model::{
-    Effect, Event, Form, Number, ShapeId, SourceId, SourceKind, Stub, StubId, Unit, Value, read_raw,
-    write_raw,
+    Effect, Event, Form, Number, ShapeId, SourceId, SourceKind, Stub, StubId, StubOrigin, Unit, Value,
+    read_raw, write_raw,
 };
 
 use crate::ending::{self, Access};
@@ -28,6 +28,7 @@ pub struct Scripts {
     /// The fuel that was left when the code last got what can keep a correct loop going: an answer
     /// from a script that had run out, or more of a stream.
     pub kept_alive_at: Option<i64>,
+    pub called_back: bool,
 }
 
 /// The bytes of a packed value; none for any other.
@@ -47,6 +48,7 @@ impl Scripts {
             allocator: source(SourceKind::FailingAllocation),
             registers: source(SourceKind::Registers),
             kept_alive_at: None,
+            called_back: false,
         }
     }
 
@@ -128,6 +130,7 @@ pub extern "C" fn answer_stub(index: u32, result: usize, arguments: usize) {
     let (unit, id) = (world().unit, StubId(index));
     let call = StubCall { stub: &unit.stubs[id], result, arguments };
     observe::event(|| Event::Stub { stub: id, arguments: observe::stub_arguments(&call) });
+    world().scripts.called_back |= call.stub.origin == StubOrigin::Callback;
     let (source, default) = &world().scripts.stubs[id.index()];
     let (script, turn) = take(*source);
     let answer = answer_at(turn, script.items().len()).map_or(default, |at| &script.items()[at]);

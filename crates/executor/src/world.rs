@@ -161,7 +161,7 @@ impl World {
         self.loaded.globals.restore();
         self.streams.reset();
         self.comparisons.reset();
-        self.scripts.kept_alive_at = None;
+        (self.scripts.kept_alive_at, self.scripts.called_back) = (None, false);
         self.varargs.lacking = None;
     }
 

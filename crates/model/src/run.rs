@@ -66,6 +66,8 @@ pub struct Trace<'a> {
     pub calls_made: u64,
     /// Likewise, for the calls that brought an object to life.
     pub births: u64,
+    /// One of our stubs was called through a function pointer.
+    pub called_back: bool,
 }
 
 impl Trace<'_> {

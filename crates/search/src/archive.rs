@@ -9,6 +9,9 @@ use crate::Goals;
 
 /// A mask holds one byte for each [`Grade`], with a bit for each range of hit counts.
 const PASSING_GRADES: u64 = 0x01_01_01_01_00;
+/// One more bit is for passing runs with a scripted callback. They can go on where a real function
+/// cannot, so they are kept even if one has been there first.
+const CALLED_BACK: u64 = 1 << 40;
 /// How many different tests that get to a site are remembered.
 const VISITORS: usize = 12;
 
@@ -22,7 +25,7 @@ const MASKS: [u64; 129] = {
             32..=127 => 6,
             _ => 7,
         };
-        masks[hits] = PASSING_GRADES << range | 1;
+        masks[hits] = PASSING_GRADES << range | 1 | CALLED_BACK;
         hits += 1;
     }
     masks
@@ -33,8 +36,13 @@ fn mask(hits: u32) -> u64 {
     MASKS[hits.min(128) as usize]
 }
 
-fn grade_byte(grade: Grade) -> u64 {
-    0xff << (8 * grade as u32)
+/// The part of a mask that a run of this grade can be the first to show.
+fn grade_bits(grade: Grade) -> u64 {
+    0xff << (8 * grade as u32) | if grade > Grade::Failing { CALLED_BACK } else { 0 }
+}
+
+fn callback_bits(trace: Trace) -> u64 {
+    if trace.called_back { u64::MAX } else { !CALLED_BACK }
 }
 
 /// What every run is compared with at one site. Kept small, since that is the hot path.
@@ -57,7 +65,7 @@ pub struct Glance {
 
 impl Glance {
     pub fn is_novel(self, grade: Grade) -> bool {
-        self.unseen & grade_byte(grade) != 0
+        self.unseen & grade_bits(grade) != 0
     }
 }
 
@@ -69,6 +77,7 @@ pub struct Entry {
     pub size: usize,
     /// It took a new edge, not just an old one a new number of times.
     pub pioneer: bool,
+    called_back: bool,
     /// What it was first to do: a smaller test may take its place if it does the same.
     firsts: Vec<(Edge, u64)>,
 }
@@ -125,6 +134,7 @@ impl<'p> Archive<'p> {
             watch.runs[0] = watch.runs[0].saturating_add(u32::from(no > 0));
             watch.runs[1] = watch.runs[1].saturating_add(u32::from(yes > 0));
         }
+        glance.unseen &= callback_bits(trace);
         glance
     }
 
@@ -202,13 +212,20 @@ impl<'p> Archive<'p> {
     /// Adds a test whose run was novel.
     pub fn admit(&mut self, test: Rc<Test>, trace: Trace, grade: Grade, rng: &mut Rng) {
         let (id, size) = (self.entries.len(), test.size());
-        let mut entry =
-            Entry { cost: trace.cost(size), size, test, grade, pioneer: false, firsts: Vec::new() };
-        let up_to_grade = u64::MAX >> (56 - 8 * grade as u32);
+        let mut entry = Entry {
+            cost: trace.cost(size),
+            size,
+            test,
+            grade,
+            pioneer: false,
+            called_back: trace.called_back,
+            firsts: Vec::new(),
+        };
+        let up_to_grade = u64::MAX >> (56 - 8 * grade as u32) | grade_bits(grade);
         for edge in trace.edges() {
             let (watch, side) = (&mut self.watches[edge.site().index()], usize::from(edge.is_yes()));
-            let hits = if watch.is_check { mask(1) } else { mask(trace.hits(edge)) };
-            if hits & watch.unseen[side] & grade_byte(grade) == 0 {
+            let hits = if watch.is_check { mask(1) } else { mask(trace.hits(edge)) } & callback_bits(trace);
+            if hits & watch.unseen[side] & grade_bits(grade) == 0 {
                 continue;
             }
             watch.unseen[side] &= !(hits & up_to_grade);
@@ -221,7 +238,7 @@ impl<'p> Archive<'p> {
                 self.taken.extend(was_untaken.then_some(edge));
             }
             entry.pioneer |= is_new;
-            entry.firsts.push((edge, if is_new { u64::MAX } else { hits & !1 }));
+            entry.firsts.push((edge, if is_new { u64::MAX } else { hits & !(1 | CALLED_BACK) }));
         }
         for site in trace.reached {
             let (sample, count) = &mut self.visitors[site.index()];
@@ -240,6 +257,7 @@ impl<'p> Archive<'p> {
         let (entry, cost) = (&mut self.entries[id], trace.cost(size));
         let better = grade >= entry.grade
             && (size as u64 + cost) < entry.size as u64 + entry.cost
+            && trace.called_back >= entry.called_back
             && entry.firsts.iter().all(|&(edge, hits)| mask(trace.hits(edge)) & hits != 0);
         if better {
             (entry.test, entry.cost, entry.size) = (Rc::new(test.clone()), cost, size);

@@ -14,6 +14,9 @@ use crate::checks::{base, is_variable};
 use crate::counters;
 use crate::expand::OWN_PREFIX;
 use crate::llvm::{Opcode, TypeKind, Value, ValueKind};
+
+/// Library functions to which the order of the arguments makes no difference.
+const SYMMETRIC: [&str; 4] = ["calloc", "fmin", "fmax", "hypot"];
 use crate::lower::operator_of;
 use crate::mapping::Mapping;
 use crate::quote::{Sources, Spot};
@@ -263,7 +266,8 @@ impl<'a> Finder<'a> {
         for (&argument, index) in arguments.iter().zip(0..) {
             self.add(at, Slot::Operand(index), constant_variants(argument));
         }
-        for (pair, index) in arguments.windows(2).zip(0..) {
+        let is_symmetric = is_direct && SYMMETRIC.contains(&&*callee.name());
+        for (pair, index) in arguments.windows(2).zip(0..).filter(|_| !is_symmetric) {
             let ty = pair[0].ty();
             if ty == pair[1].ty() && pair[0] != pair[1] && !ty.is_pointer() && width(ty).is_some() {
                 let words = format!("arguments {} and {} change places", index + 1, index + 2);

@@ -44,6 +44,7 @@ impl Runner for Both<'_, '_> {
             reached: &[],
             states: &[],
             births: 0,
+            called_back: false,
             steps: TRIAL_COST,
             peak_bytes: 0,
             calls_made: self.calls_made,

@@ -247,6 +247,14 @@ impl<'u> Vary<'u> {
                 donor[from.min(donor.len())..].to_vec()
             }
             10..13 if size == 1 && self.rng.u32(..5) <= elements.textual => self.word(),
+            10..13 if elements.textual <= 1 && !elements.domain.number.is_float() && !bytes.is_empty() => {
+                // Two elements that count as much as one did, as amounts or as depths in a tree.
+                let at = self.position(bytes.len() / size) * size;
+                let old = read_raw(&bytes[at..at + size]);
+                let new = if self.one_in(3) { old / 2 } else { old.wrapping_add(1) };
+                write_raw(&mut bytes[at..at + size], new);
+                return insert(bytes, at, &new.to_le_bytes()[..size]);
+            }
             13..16 => {
                 let mut run = vec![0; self.length(Meaning::InputLength).div_ceil(size) * size];
                 self.fill(elements, &mut run);
