@@ -142,6 +142,20 @@ fn under_the_name_pict_an_unknown_parameter_is_a_warning() {
 }
 
 #[test]
+fn values_that_are_not_as_different_as_they_look_get_a_warning() {
+    assert!(
+        combine("OS: Windows (10), Windows (11), Linux\nB: 1, 2\n", "")
+            .err
+            .contains("m:1: `OS` lists `Windows` twice")
+    );
+    assert!(
+        combine("A: x, y\nPython: 3.1, 3.9, 3.10\n", "")
+            .err
+            .contains("m:2: `3.1` and `3.10` are the same number")
+    );
+}
+
+#[test]
 fn a_submodel_is_one_compound_parameter() {
     let model = |strength| format!("{DRINKS}Day: 1, 2, 3\n{{ Size, Milk, Cup }} @ {strength}");
     assert_eq!(combine(&model(3), "").rows().len(), 8 * 3);

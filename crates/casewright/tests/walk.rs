@@ -61,6 +61,16 @@ fn a_second_test_is_marked_and_has_fresh_variables() {
 }
 
 #[test]
+fn a_misspelt_guard_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join("door.json");
+    fs::write(&model, include_str!("../../../examples/walk/door.json").replace("\"guard\"", "\"gaurd\""))
+        .unwrap();
+    let output = walk(&[model.to_str().unwrap()]).output().unwrap();
+    assert!(!output.status.success() && errors(&output).contains("did you mean \"guard\"?"), "{output:?}");
+}
+
+#[test]
 fn a_seed_repeats_a_random_walk() {
     let run =
         |seed| walk(&["door.json", "--generator", "random(length(99))", "--seed", seed]).output().unwrap();

@@ -6,4 +6,4 @@ mod text;
 
 pub use batch::{finish_batch, write_batch};
 pub use generated::{STAMP, check_replaceable, digest, is_current, write_generated};
-pub use text::{nearest_name, read_text};
+pub use text::{is_slip_for, nearest_name, read_text};

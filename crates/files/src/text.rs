@@ -26,6 +26,11 @@ pub fn nearest_name<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
         .map(|(_, name)| name)
 }
 
+/// Whether `typed` is the name but for letter case and one slip of the fingers.
+pub fn is_slip_for(typed: &str, name: &str) -> bool {
+    strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase()) <= 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

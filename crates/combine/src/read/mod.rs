@@ -15,7 +15,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use crate::failure::{Failure, Result, Status};
-use crate::model::{Constraint, Model, Parameter, Syntax};
+use crate::model::{Constraint, Model, Parameter, Syntax, number};
 
 const MOST_PARAMETERS: usize = 100_000;
 const MOST_VALUES: usize = 10_000;
@@ -90,10 +90,20 @@ impl Reader<'_> {
             let next = parameter.values.len();
             let position = *positions.entry((value.name().to_owned(), value.negative)).or_insert(next);
             match parameter.values.get_mut(position) {
-                Some(first) => first.names.extend(value.names.into_iter().skip(1)),
+                Some(first) => {
+                    let (name, value_name) = (&parameter.name, value.name());
+                    let hint = if first.weight == value.weight {
+                        ""
+                    } else {
+                        "; a number in parentheses is a weight"
+                    };
+                    self.warn(line, format!("`{name}` lists `{value_name}` twice, which counts once{hint}"));
+                    first.names.extend(value.names.into_iter().skip(1));
+                }
                 None => parameter.values.push(value),
             }
         }
+        self.warn_of_equal_numbers(line, &parameter);
         let Parameter { name, values, .. } = &parameter;
         let fault = if name.is_empty() {
             "this parameter has no name".to_owned()
@@ -116,6 +126,17 @@ impl Reader<'_> {
             return Ok(());
         };
         Err(self.error(Status::Model, line, fault))
+    }
+
+    fn warn_of_equal_numbers(&mut self, line: usize, parameter: &Parameter) {
+        let numbers = parameter.values.iter().map(|value| Some((number(value.name())?, value.name())));
+        let mut numbers: Vec<(f64, &str)> = numbers.collect::<Option<_>>().unwrap_or_default();
+        numbers.sort_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some([(_, one), (_, other)]) = numbers.array_windows().find(|[a, b]| a.0 == b.0 && a.1 != b.1)
+        {
+            let advice = format!("if they are versions, write them as text, such as `v{other}`");
+            self.warn(line, format!("`{one}` and `{other}` are the same number to a constraint; {advice}"));
+        }
     }
 
     fn check_size(&self, line: usize, parameters: usize, values: usize) -> Result<()> {

@@ -63,7 +63,7 @@ impl Table {
         let Some(at) = (0..records.len().min(10)).rev().max_by_key(named).filter(|at| named(at) > 0) else {
             let example = model.names().take(3).collect::<Vec<_>>().join(", ");
             return Err(
-                Status::Rows.because(format!("{file}:1: the first line must name parameters ({example})"))
+                Status::Rows.because(format!("{file}:1: rows are read from TSV, CSV or Markdown, whose first line must name parameters, such as {example}"))
             );
         };
         let header = records.drain(..=at).next_back().unwrap_or_default();
@@ -89,7 +89,10 @@ impl Table {
             self.header.1.iter().zip(&self.columns).filter(|(name, c)| c.is_none() && !name.is_empty())
         {
             let hint = suggestion(name, model.names());
-            remarks.push(format!("{file}:{}: the column `{name}` is not a parameter{hint}", self.header.0));
+            remarks.push(format!(
+                "{file}:{}: the column `{name}` is not a parameter, and is left out{hint}",
+                self.header.0
+            ));
         }
         let mut rows = Vec::new();
         for (line, cells) in &self.records {

@@ -131,7 +131,7 @@ fn floats(cursor: &mut Cursor) -> Result<Kind, String> {
 }
 
 fn choices(cursor: &mut Cursor) -> Result<Kind, String> {
-    let (mut options, mut texts) = (Vec::new(), HashSet::new());
+    let (mut options, mut texts, mut are_versions) = (Vec::new(), HashSet::new(), false);
     loop {
         let option = match cursor.quoted()? {
             Some(text) => Value::Text(text),
@@ -146,7 +146,10 @@ fn choices(cursor: &mut Cursor) -> Result<Kind, String> {
                 .into_iter()
                 .flatten()
                 .find(|value| value.to_string() == text)
-                .unwrap_or_else(|| Value::Text(text.into())),
+                .unwrap_or_else(|| {
+                    are_versions |= text.chars().all(|it| it.is_ascii_digit() || it == '.');
+                    Value::Text(text.into())
+                }),
             },
         };
         if !texts.insert(option.to_string()) {
@@ -156,6 +159,9 @@ fn choices(cursor: &mut Cursor) -> Result<Kind, String> {
         if !cursor.eat(",") || cursor.rest().is_empty() {
             break;
         }
+    }
+    if are_versions {
+        options.iter_mut().for_each(|option| *option = Value::Text(option.to_string()));
     }
     match &options[..] {
         [Value::Text(only)] if only.contains([' ', '\t', ';', '|']) => {
@@ -191,6 +197,14 @@ fn alphabet(text: &str) -> Result<Kind, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn beside_a_version_every_choice_is_text() {
+        let texts = ["3.9", "3.10"].map(|text| Value::Text(text.into()));
+        assert!(
+            matches!(choices(&mut Cursor::new("3.9, 3.10")), Ok(Kind::Choice(options)) if options == texts)
+        );
+    }
 
     #[test]
     fn errors_give_line_and_cause() {

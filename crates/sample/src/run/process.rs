@@ -57,7 +57,11 @@ pub fn execute(mut command: Command, limit: Duration, stop: &AtomicBool) -> io::
     command.stdout(writer.try_clone()?).stderr(writer).process_group(0);
     let started = Instant::now();
     let mut child = command.spawn().map_err(|error| {
-        io::Error::new(error.kind(), format!("cannot run `{}`: {error}", command.get_program().display()))
+        let program = std::path::Path::new(command.get_program());
+        let lacks_interpreter =
+            error.kind() == io::ErrorKind::NotFound && program.components().count() > 1 && program.is_file();
+        let hint = if lacks_interpreter { "; its `#!` line names no program, or ends in CRLF" } else { "" };
+        io::Error::new(error.kind(), format!("cannot run `{}`: {error}{hint}", program.display()))
     })?;
     drop(command);
     let pid = Pid::from_child(&child);

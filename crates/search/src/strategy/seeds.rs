@@ -36,8 +36,22 @@ impl Strategy for Seeds {
         for _ in 0..2 {
             lengthen(search, &mut test, LENGTHS[round % LENGTHS.len()]);
         }
-        search.start_from(&mut test).map(drop)
+        search.start_from(&mut test)?;
+        if round == 0 { offer_nulls(search, &test) } else { Ok(()) }
     }
+}
+
+/// The test again with each pointer that may be null, in turn, made so.
+fn offer_nulls(search: &mut Search, test: &Test) -> Result<(), Stop> {
+    let (unit, mut paths) = (search.unit, Vec::new());
+    unit.for_each_slot(test, &mut |path, shape, _| {
+        paths.extend(unit.shapes[shape].nullable().then(|| path.to_vec()))
+    });
+    paths.iter().try_for_each(|path| {
+        let mut test = test.clone();
+        unit.edit(&mut test, path, |_, value| *value = Value::Null);
+        search.start_from(&mut test).map(drop)
+    })
 }
 
 fn lengthen(search: &Search, test: &mut Test, length: usize) {

@@ -90,6 +90,10 @@ impl Options {
         }
         self.files().try_for_each(|path| check_replaceable(path))?;
         let document = read::files(&self.models)?;
+        let elements = document.models.iter().flat_map(|model| model.elements());
+        for element in elements.filter(|element| self.load.blocked.blocked && element.is_blocked()) {
+            super::tell(format!("{element} is blocked, and left out"));
+        }
         let mut graph = self.load.link(document.models)?;
         let limits =
             Limits { max_length: self.max_length, max_states: self.max_states, time: self.time, seed: 0 };

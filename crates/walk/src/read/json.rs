@@ -1,6 +1,9 @@
 //! GraphWalker's JSON. Editors write `null`, quote numbers and add keys of their own.
 
-use serde::de::Error as _;
+use std::collections::BTreeMap;
+
+use casewright_files::is_slip_for;
+use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
@@ -45,6 +48,24 @@ struct RawElement {
     dependency: Number,
     cost: Option<Value>,
     properties: Properties,
+    #[serde(flatten)]
+    _others: OtherKeys,
+}
+
+/// An editor's own keys are passed over, but a misspelt guard would let illegal tours through.
+#[derive(Default)]
+struct OtherKeys;
+
+impl<'de> Deserialize<'de> for OtherKeys {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+        for key in BTreeMap::<String, IgnoredAny>::deserialize(input)?.keys() {
+            let mut known = ["guard", "actions", "requirements", "sharedState"].into_iter();
+            if let Some(meant) = known.find(|name| is_slip_for(key, name)) {
+                return Err(D::Error::custom(format!("there is no key {key:?}; did you mean {meant:?}?")));
+            }
+        }
+        Ok(Self)
+    }
 }
 
 #[derive(Default)]

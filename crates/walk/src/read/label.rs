@@ -14,6 +14,9 @@ pub enum Names {
 /// Fills `element` from `label`. Returns the `INIT:` actions, which belong to the model.
 pub fn apply(label: &str, names: Names, element: &mut Element) -> Result<Vec<String>, String> {
     let mut set_up = Vec::new();
+    // In free text the word may well be a name, or part of one.
+    let can_block = names == Names::OneWord
+        || label.trim() != "BLOCKED" && label.lines().any(|line| line.trim() == "BLOCKED");
     let mut rest = label.trim_start();
     while !rest.is_empty() {
         rest = if let Some(after) = rest.strip_prefix("/*") {
@@ -28,7 +31,7 @@ pub fn apply(label: &str, names: Names, element: &mut Element) -> Result<Vec<Str
             actions(after, &mut set_up)
         } else if let Some(after) = keyword(rest, "REQTAG") {
             requirements(after, &mut element.requirements)
-        } else if let Some(after) = blocked(rest) {
+        } else if let Some(after) = blocked(rest).filter(|_| can_block) {
             element.properties.insert("blocked".into(), true.into());
             after
         } else if let Some((field, value, after)) = numeric_field(rest).filter(|_| element.is_edge) {
@@ -75,10 +78,12 @@ fn starts_field(text: &str) -> bool {
         || numeric_field(text).is_some()
 }
 
-/// In free text, `coin / unlock` is a name and `coin / paid++` has an action.
+/// In free text, `coin / unlock` and `GET /find?q=1` are names, and `coin / paid++` has an action.
 fn starts_actions(text: &str, names: Names) -> bool {
     text.strip_prefix('/').is_some_and(|after| {
-        names == Names::OneWord || ["=", "++", "--", ";"].iter().any(|sign| after.contains(sign))
+        let is_address = after.split([' ', '=']).next().is_some_and(|word| word.contains('?'));
+        names == Names::OneWord
+            || !is_address && ["=", "++", "--", ";"].iter().any(|sign| after.contains(sign))
     })
 }
 
@@ -155,6 +160,15 @@ fn name_word<'a>(text: &'a str, names: Names, element: &mut Element) -> Result<&
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn free_text_that_only_looks_like_a_field_is_a_name() {
+        for label in ["BLOCKED", "user is BLOCKED", "BLOCKED by admin", "GET /search?q=shoes"] {
+            let edge = edge(label, Names::FreeText);
+            assert_eq!((&*edge.name, edge.is_blocked()), (label, false));
+        }
+        assert!(edge("log in\nBLOCKED", Names::FreeText).is_blocked());
+    }
 
     fn edge(label: &str, names: Names) -> Element {
         let mut edge = Element { is_edge: true, ..Element::default() };
