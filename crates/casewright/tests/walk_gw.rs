@@ -159,7 +159,7 @@ fn the_other_commands_and_their_statuses() {
         ok("No issues found with the model(s).\n")
     );
     assert_eq!(project.gw(&["requirements", "-m", "door.json"]), ok("ALARM\nENTRY\n"));
-    project.write("m.mmd", "stateDiagram-v2\nB --> A : go\nA --> B : turn back BLOCKED");
+    project.write("m.mmd", "stateDiagram-v2\nB --> A : go\nA --> B : turn back<br>BLOCKED");
     assert_eq!(project.gw(&["methods", "-m", "m.mmd"]), ok("A\nB\ngo\n"));
     assert_eq!(project.gw(&["methods", "-m", "m.mmd", "--blocked", "False"]), ok("A\nB\ngo\nturn back\n"));
     project.write("t", "HEADER<{{[}}>HEADER{LABEL},FOOTER<{{]}}>FOOTER");

@@ -174,6 +174,11 @@ fn outcome_words(text: &str, mut holds: bool) -> String {
     }
     let Some(at) = comparison(tokens) else {
         let words = words(tokens, LONGEST_CONDITION);
+        if let [compare, "(", ..] = tokens
+            && compare.ends_with("cmp")
+        {
+            return format!("{words}_{}", if holds { "differs" } else { "matches" });
+        }
         return if holds { words } else { format!("not_{words}") };
     };
     let right = words(&tokens[at + 1..], LONGEST_CONDITION / 2);
@@ -248,6 +253,7 @@ mod tests {
             ("(size_t)length <= HEADER_SIZE", false, "length_above_header_size"),
             ("*parser->next == '\\''", true, "next_equals_apostrophe"),
             ("strcmp(unit, \"ms\") == 0", false, "strcmp_unit_ms_is_not_0"),
+            ("!strcmp(entry->key, key)", true, "strcmp_key_key_matches"),
             ("case EVENT_KEY", true, "case_event_key"),
             ("é", true, "condition"),
         ] {

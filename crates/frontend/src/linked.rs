@@ -82,7 +82,7 @@ impl<'a> Linked<'a> {
 
     fn link_routines(&mut self, replaced: &[String]) {
         let strength = |declaration: &Declaration| {
-            (declaration.defined, declaration.defined && !declaration.inline_only)
+            (declaration.defined, declaration.defined && !declaration.inline_only, !declaration.weak)
         };
         let mut external = FxHashMap::default();
         for (file, parsed) in self.files.iter().enumerate() {

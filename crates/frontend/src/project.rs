@@ -56,6 +56,8 @@ pub fn compile_commands(path: &Path) -> Result<Vec<SourceFile>> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Symbols {
     exports: Vec<String>,
+    /// Functions that it defines only for want of another definition.
+    weak: Vec<String>,
     imports: Vec<String>,
     life_cycle: Vec<String>,
     /// Its functions that take another file's private state, and so need their callers.
@@ -70,9 +72,12 @@ impl Symbols {
         let alone =
             crate::analyse(&[file], &crate::Options::default()).map(|analysis| analysis.unit.functions);
         let forced = alone.unwrap_or_default().into_iter().filter(|function| function.forced);
+        let weak = file.functions.iter().filter(|function| function.weak && function.defined);
+        let weak: Vec<&str> = weak.map(|function| function.symbol.as_str()).collect();
         Self {
             inner: forced.map(|function| function.name).collect(),
-            exports: owned(exports(file).collect()),
+            exports: owned(exports(file).filter(|symbol| !weak.contains(symbol)).collect()),
+            weak: owned(weak),
             imports: owned(imports(file)),
             life_cycle: owned(life_cycle(file)),
             functions: file.functions.iter().map(|function| function.name.clone()).collect(),
@@ -89,6 +94,13 @@ pub fn needed_files(all: &[(&Path, &Symbols)], under_test: usize) -> Vec<usize> 
     let mut definers: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
     for index in 0..all.len() {
         exports(index).for_each(|symbol| definers.entry(symbol).or_default().push(index));
+    }
+    let strong: FxHashSet<&str> = definers.keys().copied().collect();
+    let own_weak = &all[under_test].1.weak;
+    for (index, (_, symbols)) in all.iter().enumerate() {
+        let unmatched =
+            symbols.weak.iter().filter(|it| !strong.contains(it.as_str()) && !own_weak.contains(it));
+        unmatched.for_each(|symbol| definers.entry(symbol).or_default().push(index));
     }
     let mut defined: FxHashSet<&str> = exports(under_test).collect();
     let mut pending: Vec<&str> = imports(under_test).collect();
@@ -109,11 +121,12 @@ pub fn needed_files(all: &[(&Path, &Symbols)], under_test: usize) -> Vec<usize> 
         };
         if let Some(&index) = candidates.iter().filter(fits).rev().max_by_key(nearness) {
             chosen.push(index);
-            defined.extend(exports(index));
+            defined.extend(exports(index).chain([symbol]));
             pending.extend(imports(index));
         }
     }
     chosen.sort_unstable();
+    chosen.dedup();
     chosen
 }
 

@@ -97,6 +97,8 @@ pub struct Declaration {
     /// A C99 inline definition, which gives the linker nothing.
     pub inline_only: bool,
     pub never_returns: bool,
+    /// Another file's definition takes the place of this one.
+    pub weak: bool,
     /// Has a body here, or is an alias. The bodies of the system's inline functions are not read.
     pub defined: bool,
     pub body: Option<Body>,

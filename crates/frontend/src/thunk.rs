@@ -163,7 +163,8 @@ fn write_call<'a>(
                 condition.get_ref().replace('\n', " ")
             )?;
         }
-        text.push_str("    }\n");
+        // Or the thunks that follow would pass for the user's code.
+        text.push_str("#line 1 \"<stdin>\"\n    }\n");
     }
     let call = format!("{}({})", function.name, arguments.join(", "));
     match unit.types[function.result].kind {

@@ -37,6 +37,9 @@ fn obstacle(search: &mut Search, goal: GoalId, gaps: &mut HashMap<Edge, String>)
             SiteKind::Vector => {
                 "no two tests differ in this condition alone; more --time may find them".into()
             }
+            _ if search.unit.entries().any(|id| search.unit.functions[id].name == *name) => {
+                format!("no call of `{name}` came back; it may wait for an interrupt, or need a set-up hint")
+            }
             _ => format!("no test reached `{name}`; -f {name} or --force-state would call it directly"),
         };
     };
@@ -63,9 +66,7 @@ fn obstacle(search: &mut Search, goal: GoalId, gaps: &mut HashMap<Edge, String>)
         }
     }
     let gap = &gaps[&blocked];
-    format!(
-        "{lead}the nearest test, {call}, {gap}; more --time, a range or set-up hint, or --force-state may help"
-    )
+    format!("{lead}the nearest test, {call}, {gap}; more --time, or a range or set-up hint, may help")
 }
 
 /// The edge itself if its site was reached, or else the nearest one that it depends on.

@@ -1,15 +1,16 @@
 //! Replaces the markers with probes, and adds fuel and the runner's hooks.
 
+use std::collections::BTreeSet;
 use std::mem::offset_of;
 
 use casewright_model::{FaultKind, PlaceId, RoutineId, SiteId, SiteKind, SiteState};
 
 use crate::abi::{self, CONTROL, Control};
 use crate::atlas::Atlas;
-use crate::cfg::Cfg;
+use crate::cfg::{Cfg, reversed};
 use crate::checks::{access, base, is_variable};
 use crate::gauge::{Gauges, integers};
-use crate::llvm::{Builder, Linkage, Module, Opcode, Value};
+use crate::llvm::{Builder, Linkage, Module, Opcode, Value, ValueKind};
 use crate::marker::Marker;
 use crate::probes::Probes;
 use crate::sites::{fatal_kind, start_of};
@@ -17,6 +18,9 @@ use crate::varargs;
 
 /// Names of our own variables start so. They are not the program's state.
 pub const OWN_PREFIX: &str = "casewright.";
+
+/// In instructions, probes included.
+const LONGEST_GETTER: usize = 60;
 
 pub struct Expander<'a> {
     pub module: &'a Module<'a>,
@@ -27,6 +31,25 @@ pub struct Expander<'a> {
 
 fn state_address(site: SiteId) -> usize {
     abi::STATES + site.index() * size_of::<SiteState>()
+}
+
+/// Whether the loop has no way out, or reads what an interrupt or a device may change.
+fn is_wait(cfg: &Cfg, predecessors: &[Vec<usize>], head: usize) -> bool {
+    let (mut body, mut pending) = (BTreeSet::new(), vec![head]);
+    while let Some(block) = pending.pop() {
+        if body.insert(block) {
+            pending.extend(predecessors[block].iter().filter(|&&from| from > head));
+        }
+    }
+    let reads_volatile =
+        |instruction: Value| instruction.opcode() == Opcode::LOAD && instruction.is_volatile();
+    let asks_a_getter = |instruction: Value| {
+        let callee = instruction.callee().filter(|callee| callee.kind() == ValueKind::FUNCTION);
+        callee.is_some_and(|callee| callee.instructions().take(LONGEST_GETTER).any(reads_volatile))
+    };
+    let mut instructions = body.iter().flat_map(|&block| cfg.blocks[block].instructions());
+    body.iter().flat_map(|&block| &cfg.successors[block]).all(|to| body.contains(to))
+        || instructions.any(|instruction| reads_volatile(instruction) || asks_a_getter(instruction))
 }
 
 impl Expander<'_> {
@@ -73,10 +96,14 @@ impl Expander<'_> {
                 closed_by[head] = closed_by[head].filter(|&other| rank(other) <= rank(jump)).or(Some(jump));
             }
         }
-        let loops = cfg.blocks.iter().zip(closed_by).filter_map(|(&head, jump)| Some((head, jump?)));
+        let predecessors = reversed(&cfg.successors);
+        let loops = closed_by.into_iter().enumerate().filter_map(|(head, jump)| Some((head, jump?)));
         for (order, (head, jump)) in (1..).zip(loops) {
             let place = self.atlas.place(jump);
-            self.builder.before(start_of(head));
+            if is_wait(&cfg, &predecessors, head) {
+                self.atlas.program.waits.push(place);
+            }
+            self.builder.before(start_of(cfg.blocks[head]));
             self.burn(place, order);
         }
     }

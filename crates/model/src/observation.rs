@@ -79,8 +79,10 @@ pub enum Expected {
         element: TypeId,
         bytes: Vec<u8>,
     },
-    /// The location points this many bytes into the buffer passed for that parameter of this call.
+    /// The location points this many bytes into the buffer passed for that parameter, by this call
+    /// or by the one that was made so many calls before it.
     Within {
+        calls_back: usize,
         argument: usize,
         offset: usize,
     },

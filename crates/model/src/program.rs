@@ -15,6 +15,8 @@ pub struct Program {
     /// Those of the file under test, in source order: of all its functions, or of the named entries
     /// and what they reach there.
     pub goals: Vec<Goal>,
+    /// The loops that are meant not to end by themselves: they read something volatile, or have no way out.
+    pub waits: Vec<PlaceId>,
     /// String constants of the code, for search to try.
     pub texts: Vec<Vec<u8>>,
     /// What the user should know about the goals.

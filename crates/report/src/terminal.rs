@@ -22,7 +22,8 @@ pub fn summary(unit: &Unit, program: &Program, suite: &Suite, written: &Written)
     let functions = function_names(&report);
     let seconds =
         effort.compile_seconds + effort.search_seconds + effort.refine_seconds + effort.replay_seconds;
-    let mut headline = vec![entry.source.clone(), counted(functions.len(), "function")];
+    let mut headline =
+        vec![entry.source.clone(), counted(functions.len().max(entry.functions.len()), "function")];
     headline.extend(coverage(&report.goals.iter().collect::<Vec<_>>(), " branch outcomes"));
     headline.extend(entry.mutation.map(|score| {
         let proved = if score.equivalent > 0 {

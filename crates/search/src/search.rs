@@ -31,6 +31,8 @@ pub struct Outcome {
     pub grade: Grade,
     pub cost: u64,
     pub size: usize,
+    /// It ran out of fuel waiting for something that more fuel would not bring.
+    pub waits: bool,
 }
 
 /// A test that took edges which none of its grade had.
@@ -201,7 +203,7 @@ impl<'a> Search<'a> {
         if complete && (first_call || glance.is_novel(grade) || (glance.nearer && grade > Grade::Failing)) {
             self.keep(test, grade, glance, first_call);
         }
-        Outcome { grade, cost, size }
+        Outcome { grade, cost, size, waits: self.is_waiting(ending) }
     }
 
     /// Remembers the first call of each function that makes an object, and now and then another.
@@ -217,8 +219,15 @@ impl<'a> Search<'a> {
         }
     }
 
+    fn is_waiting(&self, ending: Ending) -> bool {
+        matches!(ending, Ending::OutOfFuel { place, scripted } if scripted || self.program.waits.contains(&place))
+    }
+
     fn look_for_endless_loop(&mut self, test: &Test, ending: Ending) {
-        let Ending::OutOfFuel { place, scripted: false } = ending else { return };
+        let Ending::OutOfFuel { place, .. } = ending else { return };
+        if self.is_waiting(ending) {
+            return;
+        }
         let function = test.calls[self.trace().calls_made.checked_ilog2().unwrap_or(0) as usize].function;
         if !self.faults.knows(Fault { kind: FaultKind::EndlessLoop, place }, function) {
             self.budget.charge(self.fuel * 3);

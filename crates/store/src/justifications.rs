@@ -73,6 +73,20 @@ impl Justifications {
         &self.text
     }
 
+    /// A warning for each entry that names no suite, and a function that is not among these.
+    pub fn strays(&self, functions: &[&str]) -> Vec<String> {
+        let is_stray =
+            |entry: &&Entry| entry.suite.is_none() && !functions.contains(&entry.function.get_ref().as_str());
+        let warning = |entry: &Entry| {
+            format!(
+                "{}: no suite has a function `{}`",
+                self.place(entry.function.span().start),
+                entry.function.get_ref()
+            )
+        };
+        self.goal.iter().filter(is_stray).map(warning).collect()
+    }
+
     /// The reasons for one suite's goals, and a warning for each entry that should be about this
     /// suite and fits nothing. `had` says whether the suite has, or had, a function.
     pub fn apply(

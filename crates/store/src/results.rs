@@ -122,7 +122,12 @@ impl Names<'_> {
             Expected::Null => "null".into(),
             Expected::NotNull => "not null".into(),
             Expected::Text(bytes) | Expected::Written(bytes) => shortened(format!("'{}'", bytes_text(bytes))),
-            Expected::Within { argument, offset } => format!("byte {offset} of argument {}", argument + 1),
+            Expected::Within { calls_back: 0, argument, offset } => {
+                format!("byte {offset} of argument {}", argument + 1)
+            }
+            Expected::Within { calls_back, argument, offset } => {
+                format!("byte {offset} of argument {}, {calls_back} back", argument + 1)
+            }
             Expected::Elements { element, bytes } => {
                 let ty = &self.unit.types[*element];
                 let texts = bytes.chunks(ty.size.clamp(1, 16)).map(|raw| number(*element, read_raw(raw)));

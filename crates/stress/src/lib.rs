@@ -15,6 +15,7 @@ use casewright_refine::{Bench, Shrinker, finish};
 use casewright_search::{Limit, Vary};
 use serde::{Deserialize, Serialize};
 
+use crate::rearrange::Move;
 use crate::size::Scale;
 
 /// The most steps that a candidate may take.
@@ -41,6 +42,8 @@ pub struct Stress<'a> {
     dearest: Vec<Option<(u64, Test)>>,
     exceeds_limit: bool,
     last_gain: u64,
+    /// The size that is being extended, and how often that has been tried.
+    rung: (usize, usize),
     pub executions: u64,
 }
 
@@ -75,6 +78,7 @@ impl<'a> Stress<'a> {
             dearest,
             exceeds_limit: false,
             last_gain: 0,
+            rung: (0, 0),
             executions: 0,
         })
     }
@@ -127,7 +131,21 @@ impl<'a> Stress<'a> {
         self.dearest[..=size].iter().rev().flatten().max_by_key(|(price, _)| *price)
     }
 
+    /// Takes the dearest test of one size after another, and tries ways to add an element to it.
+    fn extend(&mut self, most: usize) {
+        let (size, tries) = self.rung;
+        self.rung = if tries < 3 * size { (size, tries + 1) } else { ((size + 1) % most.max(1), 0) };
+        if let Some((_, mut test)) = self.dearest[size].clone()
+            && rearrange::change(&mut self.vary, &mut test, most, Move::Extend)
+        {
+            self.consider(test);
+        }
+    }
+
     fn step(&mut self) {
+        if self.vary.one_in(4) {
+            return self.extend(self.dearest.len() - 1);
+        }
         let (most, landmarks, rng) = (self.dearest.len() - 1, self.landmarks(), &mut self.vary.rng);
         let size = match rng.u32(..4) {
             0 => rng.usize(..=most),
@@ -141,7 +159,7 @@ impl<'a> Stress<'a> {
             let test = self.vary.new_test(self.function);
             return self.consider(test);
         };
-        if self.vary.one_in(3) || !rearrange::change(&mut self.vary, &mut test, most) {
+        if self.vary.one_in(3) || !rearrange::change(&mut self.vary, &mut test, most, Move::Any) {
             let donor = donor.map_or_else(|| test.clone(), |(_, donor)| donor);
             self.vary.scramble(&mut test, &donor);
         }

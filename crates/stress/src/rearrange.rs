@@ -5,8 +5,15 @@ use casewright_search::Vary;
 
 use crate::size::is_stretchy;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Move {
+    Any,
+    /// Numbers gain one that is beyond all of the others.
+    Extend,
+}
+
 /// Changes one buffer of the test, within `most` elements. False if it has none.
-pub fn change(vary: &mut Vary, test: &mut Test, most: usize) -> bool {
+pub fn change(vary: &mut Vary, test: &mut Test, most: usize, wanted: Move) -> bool {
     let (unit, mut paths) = (vary.unit, Vec::<Path>::new());
     unit.for_each_slot(test, &mut |path, shape, value| {
         let is_input =
@@ -24,8 +31,10 @@ pub fn change(vary: &mut Vary, test: &mut Test, most: usize) -> bool {
                 let size = unit.element_size(buffer);
                 let mut ranks: Vec<i128> =
                     bytes.chunks(size).map(|raw| domain.number.rank(read_raw(raw))).collect();
-                match vary.rng.u32(..5) {
-                    0 if lengths.is_some_and(|[_, most]| ranks.len() < most) => add_extreme(vary, &mut ranks),
+                match if wanted == Move::Extend { 0 } else { vary.rng.u32(..5) } {
+                    0 if lengths.is_some_and(|[_, most]| ranks.len() < most) => {
+                        add_extreme(vary, &mut ranks, domain)
+                    }
                     0..3 => reorder(vary, &mut ranks, lengths),
                     _ => revalue(vary, &mut ranks, domain),
                 }
@@ -66,7 +75,10 @@ fn reorder<T: Clone>(vary: &mut Vary, items: &mut Vec<T>, lengths: Option<[usize
 }
 
 /// Undoes a step that does no more than to pick out the least or the greatest element.
-fn add_extreme(vary: &mut Vary, ranks: &mut Vec<i128>) {
+fn add_extreme(vary: &mut Vary, ranks: &mut Vec<i128>, domain: &Domain) {
+    if !domain.number.is_float() && (ranks.contains(&domain.low) || ranks.contains(&domain.high)) {
+        spread(vary, ranks, domain);
+    }
     let (rng, count) = (&mut vary.rng, ranks.len());
     let (at, extreme) = match (ranks.iter().min(), ranks.iter().max()) {
         (Some(least), _) if rng.bool() => (0, least.saturating_sub(1)),
@@ -74,6 +86,17 @@ fn add_extreme(vary: &mut Vary, ranks: &mut Vec<i128>) {
     };
     ranks.insert(at, extreme);
     ranks.swap(at, rng.usize(..=count));
+}
+
+/// Keeps the order, with no ties and with room between the values.
+fn spread(vary: &mut Vary, ranks: &mut [i128], domain: &Domain) {
+    let mut order: Vec<usize> = (0..ranks.len()).collect();
+    vary.rng.shuffle(&mut order);
+    order.sort_by_key(|&at| ranks[at]);
+    order
+        .into_iter()
+        .zip(1..)
+        .for_each(|(at, place)| ranks[at] = domain.low.max(0).saturating_add(2 * place));
 }
 
 fn revalue(vary: &mut Vary, ranks: &mut [i128], domain: &Domain) {
@@ -87,16 +110,7 @@ fn revalue(vary: &mut Vary, ranks: &mut [i128], domain: &Domain) {
             let value = ranks[one];
             ranks[run].fill(value);
         }
-        // The same order, with no ties and with room between the values.
-        3 if !domain.number.is_float() => {
-            let mut order: Vec<usize> = (0..count).collect();
-            rng.shuffle(&mut order);
-            order.sort_by_key(|&at| ranks[at]);
-            order
-                .into_iter()
-                .zip(1..)
-                .for_each(|(at, place)| ranks[at] = domain.low.max(0).saturating_add(2 * place));
-        }
+        3 if !domain.number.is_float() => spread(vary, ranks, domain),
         _ => ranks[one] = ranks[other].saturating_add(rng.i128(-1..=1)),
     }
 }

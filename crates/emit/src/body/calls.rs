@@ -18,7 +18,8 @@ impl Body<'_> {
         for (index, call) in test.calls.iter().enumerate() {
             let (start, outcome) =
                 (self.statements.len(), observation.calls.get(index).unwrap_or(&unchecked));
-            let called_at = self.call(index, call, outcome);
+            let called_at =
+                self.call(index, call, outcome, observation.calls.get(index..).unwrap_or_default());
             let is_long = self.statements.len() - start > 1;
             if test.calls.len() == 1 {
                 self.break_before(called_at);
@@ -67,17 +68,22 @@ impl Body<'_> {
     }
 
     /// Declares what the arguments need, and gives them with the text of the list.
-    fn arguments(&mut self, call: &Call, outcome: &CallOutcome) -> (Vec<Argument>, Vec<String>) {
+    fn arguments(&mut self, call: &Call, from_here: &[CallOutcome]) -> (Vec<Argument>, Vec<String>) {
         let unit = self.context.unit;
         let record = Slot::new(unit.functions[call.function].arguments, &call.arguments, "", String::new());
         let (fields, mut slots): (Vec<_>, Vec<_>) = self.member_slots(&record).into_iter().unzip();
         for (at, slot) in slots.iter_mut().enumerate() {
             let is_root = |location: &Location| location.root == Root::Argument(at);
-            slot.shared |= outcome.owned.iter().any(is_root)
-                || outcome.checks.iter().any(|check| {
-                    is_root(&check.location)
-                        || matches!(check.expected, Expected::Within { argument, .. } if argument == at)
-                });
+            let is_looked_at = |outcome: &CallOutcome| {
+                outcome.owned.iter().chain(outcome.checks.iter().map(|check| &check.location)).any(is_root)
+            };
+            let is_pointed_to = |(later, outcome): (usize, &CallOutcome)| {
+                outcome.checks.iter().any(|check| {
+                    matches!(check.expected, Expected::Within { calls_back, argument, .. } if (calls_back, argument) == (later, at))
+                })
+            };
+            slot.shared |= from_here.first().is_some_and(is_looked_at)
+                || from_here.iter().enumerate().any(is_pointed_to);
             let by_value = !unit.type_of(slot.shape).fields().is_empty();
             slot.place = if by_value { self.scope.fresh(slot.name) } else { String::new() };
         }
@@ -122,10 +128,10 @@ impl Body<'_> {
     }
 
     /// Writes one call, and says at which statement its preparations end.
-    fn call(&mut self, index: usize, call: &Call, outcome: &CallOutcome) -> usize {
+    fn call(&mut self, index: usize, call: &Call, outcome: &CallOutcome, from_here: &[CallOutcome]) -> usize {
         let unit = self.context.unit;
         let function = &unit.functions[call.function];
-        let (arguments, list) = self.arguments(call, outcome);
+        let (arguments, list) = self.arguments(call, from_here);
         let expression = format!("{}({})", self.context.function_name(&function.name), list.join(", "));
         self.last_call = expression.clone();
         let closing = self.expect_events(index, outcome);
@@ -173,6 +179,7 @@ impl Body<'_> {
         let mut owned: Vec<_> = owned.collect();
         owned.sort_by_key(|(_, location)| std::cmp::Reverse(location.steps.len()));
         owned.into_iter().for_each(|(pointer, _)| self.push(format!("FREE({pointer});")));
+        self.earlier_arguments.push(made.arguments);
         called_at
     }
 

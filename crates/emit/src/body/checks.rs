@@ -174,8 +174,9 @@ impl Body<'_> {
             Expected::Elements { element, bytes } => {
                 elements(&actual, &unit.types[*element], bytes, made.function.uses_libm)?
             }
-            &Expected::Within { argument, offset } => {
-                self.within(&actual, ty, made.arguments.get(argument)?, offset)
+            &Expected::Within { calls_back, argument, offset } => {
+                let earlier = self.earlier_arguments.iter().chain([&made.arguments]).nth_back(calls_back)?;
+                self.within(&actual, ty, earlier.get(argument)?, offset)
             }
             Expected::Written(bytes) => format!("CHECK_WRITTEN({actual}, {});", text::string(bytes)),
         })

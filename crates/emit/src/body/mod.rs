@@ -46,6 +46,7 @@ pub struct Body<'a> {
     /// The types and names of the elements around the slot that is being written, nearest last.
     around: Vec<(TypeId, String)>,
     objects: BTreeMap<(ResourceId, u32), Object>,
+    earlier_arguments: Vec<Vec<checks::Argument>>,
     /// An earlier call may have printed something that nobody has looked at.
     has_unchecked_calls: bool,
 }
@@ -62,6 +63,7 @@ impl<'a> Body<'a> {
             pending: Vec::new(),
             around: Vec::new(),
             objects: BTreeMap::new(),
+            earlier_arguments: Vec::new(),
             has_unchecked_calls: false,
         }
     }

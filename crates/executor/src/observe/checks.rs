@@ -2,7 +2,7 @@
 //! their types, so padding and addresses never show.
 
 use casewright_model::{
-    Call, Check, Expected, Field, Form, Location, Number, Root, Spot, Step, TypeId, TypeKind, Unit, read_raw,
+    Call, Check, Expected, Field, Location, Number, Root, Spot, Step, TypeId, TypeKind, Unit, read_raw,
 };
 
 use super::view::View;
@@ -28,8 +28,6 @@ struct Walk<'a> {
     unit: &'a Unit,
     observer: &'a Observer,
     view: &'a View,
-    /// For each argument that is a buffer, its parameter and the index of its block.
-    buffers: Vec<(usize, usize)>,
     location: Location,
     new_depth: usize,
     /// The blocks that have been looked into.
@@ -43,17 +41,10 @@ struct Walk<'a> {
 pub fn of_call(observer: &Observer, view: &View, call: &Call, result: usize) -> Vec<Check> {
     let unit = world().unit;
     let function = &unit.functions[call.function];
-    let buffer = |(index, (&shape, field)): (usize, (&casewright_model::ShapeId, &Field))| {
-        matches!(unit.shapes[shape].form, Form::Pointer(_)).then_some(())?;
-        let address = view.word(FRAME + field.bit_offset / 8)?;
-        view.block(address).filter(|(_, block)| block.start == address).map(|(block, _)| (index, block))
-    };
-    let parameters = unit.shapes[function.arguments].members().iter().zip(unit.parameters(call.function));
     let mut walk = Walk {
         unit,
         observer,
         view,
-        buffers: parameters.enumerate().filter_map(buffer).collect(),
         location: Location { root: Root::Result, steps: Vec::new() },
         new_depth: 0,
         visited: Vec::new(),
@@ -259,13 +250,22 @@ impl<'a> Walk<'a> {
             self.add(ty, Expected::Null);
         } else if block.is_some_and(|(_, block)| block.freed) || STACK.contains(&target) {
             // Even to compare a dangling pointer is undefined.
-        } else if let Some((index, block)) = block
-            && let Some(&(argument, _)) = self.buffers.iter().find(|&&(_, buffer)| buffer == index)
+        } else if let Some((_, block)) = block
+            && let Some((calls_back, argument)) = self.passed_as(block.start, pointee)
         {
-            self.add(ty, Expected::Within { argument, offset: target - block.start });
+            self.add(ty, Expected::Within { calls_back, argument, offset: target - block.start });
         } else {
             self.new_pointer(ty, pointee, target);
         }
+    }
+
+    /// How many calls ago the buffer was passed, and for which parameter. Earlier calls count only
+    /// for a `void *`, since what any other pointer leads to can be looked at instead.
+    fn passed_as(&self, start: usize, pointee: TypeId) -> Option<(usize, usize)> {
+        let calls = if matches!(self.unit.types[pointee].kind, TypeKind::Void) { usize::MAX } else { 1 };
+        self.observer.buffers.iter().rev().take(calls).enumerate().find_map(|(calls_back, given)| {
+            given.iter().find(|(_, buffer)| *buffer == start).map(|&(parameter, _)| (calls_back, parameter))
+        })
     }
 
     /// Looks for changes in a block that the call was given.

@@ -8,8 +8,8 @@ mod view;
 use std::collections::{HashMap, HashSet};
 
 use casewright_model::{
-    Call, CallOutcome, Check, Ending, Event, Expected, Fault, FaultKind, Location, Number, Observation, Root,
-    Test, TypeId, TypeKind,
+    Call, CallOutcome, Check, Ending, Event, Expected, Fault, FaultKind, Field, Form, Location, Number,
+    Observation, Root, ShapeId, Test, TypeId, TypeKind,
 };
 
 use crate::ending;
@@ -38,6 +38,8 @@ pub struct Observer {
     handed_over: HashSet<usize>,
     /// Every result so far, since any may hold a pointer.
     results: Vec<Vec<u8>>,
+    /// For each call that was made, the latest last: the parameters that got a buffer, each with its start.
+    buffers: Vec<Vec<(usize, usize)>>,
 }
 
 impl Observer {
@@ -51,6 +53,7 @@ impl Observer {
             scripted_errno: 0,
             handed_over: HashSet::new(),
             results: Vec::new(),
+            buffers: Vec::new(),
         }
     }
 
@@ -137,9 +140,11 @@ fn slots(call: &Call, result: usize) -> impl Iterator<Item = (Root, usize, TypeI
     let unit = world().unit;
     let function = &unit.functions[call.function];
     let members = unit.shapes[function.arguments].members();
-    let arguments = unit.parameters(call.function).iter().enumerate().filter(move |&(index, _)| {
-        !matches!(unit.shapes[members[index]].form, casewright_model::Form::Varargs { .. })
-    });
+    let arguments = unit
+        .parameters(call.function)
+        .iter()
+        .enumerate()
+        .filter(move |&(index, _)| !matches!(unit.shapes[members[index]].form, Form::Varargs { .. }));
     let arguments =
         arguments.map(|(index, field)| (Root::Argument(index), FRAME + field.bit_offset / 8, field.ty));
     std::iter::once((Root::Result, result, function.result)).chain(arguments)
@@ -151,6 +156,14 @@ pub fn before_call(index: usize, call: &Call, first_block: usize) {
     let Some(observer) = &mut world().observer else { return };
     (observer.current, observer.first_block, observer.scripted_errno) = (index, first_block, 0);
     observer.outcomes[index].made = true;
+    let buffer = |(parameter, (&shape, field)): (usize, (&ShapeId, &Field))| {
+        matches!(unit.shapes[shape].form, Form::Pointer(_)).then_some(())?;
+        Some((parameter, view.word(FRAME + field.bit_offset / 8)?))
+    };
+    let members = unit.shapes[unit.functions[call.function].arguments].members();
+    observer
+        .buffers
+        .push(members.iter().zip(unit.parameters(call.function)).enumerate().filter_map(buffer).collect());
     if observer.expected.is_some() {
         return;
     }
@@ -171,7 +184,7 @@ pub fn after_call(call: &Call, result: usize) {
     let (unit, view) = (world().unit, View::new());
     let Some(observer) = &mut world().observer else { return };
     let mut checks = match observer.expected.and_then(|expected| expected.calls.get(observer.current)) {
-        Some(expected) => verify::failures(&expected.checks, &view, call, result, errno),
+        Some(expected) => verify::failures(&expected.checks, observer, &view, call, result, errno),
         None => checks::of_call(observer, &view, call, result),
     };
     let int = Some(Number::Int { bits: 32, signed: true });

@@ -5,14 +5,21 @@ use casewright_model::{
 };
 
 use super::view::View;
-use super::{globals, slots};
+use super::{Observer, globals, slots};
 use crate::memory::heap::Origin;
 use crate::world::world;
 
 /// The checks that do not hold after the call, each with what was found. One whose location cannot
 /// be read is left out, since nobody can say what a real run would find there.
-pub fn failures(checks: &[Check], view: &View, call: &Call, result: usize, errno: i32) -> Vec<Check> {
-    let reader = Reader { unit: world().unit, view, call, result };
+pub fn failures(
+    checks: &[Check],
+    observer: &Observer,
+    view: &View,
+    call: &Call,
+    result: usize,
+    errno: i32,
+) -> Vec<Check> {
+    let reader = Reader { unit: world().unit, observer, view, call, result };
     let failure = |check: &Check| {
         let found = match check.location.root {
             Root::Errno => Expected::Number((errno as u32).into()),
@@ -29,6 +36,7 @@ pub fn failures(checks: &[Check], view: &View, call: &Call, result: usize, errno
 
 struct Reader<'a> {
     unit: &'a Unit,
+    observer: &'a Observer,
     view: &'a View,
     call: &'a Call,
     result: usize,
@@ -110,9 +118,10 @@ impl Reader<'_> {
             Expected::Elements { element, ref bytes } => {
                 Expected::Elements { element, bytes: self.view.bytes(target, bytes.len())?.to_vec() }
             }
-            Expected::Within { argument, .. } => {
-                let start = self.view.word(self.root(Root::Argument(argument))?.0.address as usize)?;
-                Expected::Within { argument, offset: target.wrapping_sub(start) }
+            Expected::Within { calls_back, argument, .. } => {
+                let given = self.observer.buffers.iter().nth_back(calls_back)?;
+                let &(_, start) = given.iter().find(|(parameter, _)| *parameter == argument)?;
+                Expected::Within { calls_back, argument, offset: target.wrapping_sub(start) }
             }
             Expected::Written(_) => Expected::Written(world().streams.passed(target)?.written.clone()),
             _ => Expected::NotNull,

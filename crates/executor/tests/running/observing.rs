@@ -33,7 +33,7 @@ fn results_and_changes_are_described_by_member() {
         expect("split", &[int(0)], "$1[0] == 0, $2[0] == 0");
         expect("label", &[Value::Unset, Value::Number(8)], "$0 == \"hi\"");
         expect("squares", &[Value::Unset, Value::Number(4)], "$0 == [0 1 4 9]");
-        expect("skip", &[bytes("  x")], "result == Within { argument: 0, offset: 2 }");
+        expect("skip", &[bytes("  x")], "result == Within { calls_back: 0, argument: 0, offset: 2 }");
         expect("name", &[int(1)], "result == \"some\"");
         expect("name", &[int(0)], "result == Null");
         expect("refuse", &[], "result == -1, errno == 34");

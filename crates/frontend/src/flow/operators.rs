@@ -131,7 +131,10 @@ impl<'a> Walker<'a, '_> {
             (None, Some(target)) => {
                 let is_volatile = |ty: CType| ty.data().is_volatile || ty.innermost().data().is_volatile;
                 let members = target.record().map_or(&[][..], |record| &record.members);
-                let device = is_volatile(target)
+                // A chip's serial number or flash is often read without `volatile`.
+                let is_fixed = target.numeric().is_some() && operand.constant().is_some();
+                let device = is_fixed
+                    || is_volatile(target)
                     || members.iter().any(|member| is_volatile(self.parsed.ty(member.ty)));
                 let is_mark =
                     operand.constant().is_some_and(|address| (-1..LOWEST_DEVICE_ADDRESS).contains(&address));

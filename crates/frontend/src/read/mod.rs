@@ -139,6 +139,9 @@ impl<'a> Reader<'a> {
                 && !self.parsed.names.contains("__GNUC_GNU_INLINE__"),
             never_returns: attributes.to_lowercase().contains("noreturn")
                 || best.ty().spelling().ends_with("((noreturn))"),
+            weak: external
+                && best.has_attributes()
+                && best.printed().split('{').next().is_some_and(|head| head.contains("((weak")),
             defined: definition.is_some() || attributes.contains("alias(\""),
             body: None,
         };

@@ -25,7 +25,8 @@ fn without_sugar(mut of: Type) -> Type {
 
 fn spelling(of: Type) -> String {
     let mut spelling = of.unqualified().spelling();
-    if spelling.contains("typeof") {
+    // The types that clang gives its built-in functions have names that no source can use.
+    if spelling.contains("typeof") || ["__size_t", "__signed_size_t", "__ptrdiff_t"].contains(&&*spelling) {
         spelling = of.canonical().unqualified().spelling();
     }
     if is_nameless(&spelling) {

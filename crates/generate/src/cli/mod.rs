@@ -116,6 +116,13 @@ fn generate(args: &Args) -> Result<i32> {
 
     terminal::catch_interrupts()?;
     let outcomes = schedule::run(&jobs, &settings, |files| args.plan.plan(files))?;
+    if share.is_none() && !settings.justifications.text().is_empty() {
+        let report = casewright_report::read(folder)?;
+        let functions: Vec<&str> = report.goals.iter().map(|goal| goal.function.as_str()).collect();
+        for warning in settings.justifications.strays(&functions) {
+            terminal::print(&format!("note: {warning}"));
+        }
+    }
     if outcomes.iter().all(|&outcome| outcome == Outcome::Unchanged) {
         terminal::print(
             "nothing to do; to search further, give a larger budget, or another --seed or --strategy",

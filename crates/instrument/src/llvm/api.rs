@@ -107,6 +107,7 @@ casewright_toolchain::dynamic_api! {
     fn LLVMDeleteGlobal(global: Value);
     fn LLVMIsDeclaration(global: Value) -> i32;
     fn LLVMGlobalGetValueType(global: Value) -> Type;
+    fn LLVMGetSection(global: Value) -> Text;
     fn LLVMGetLinkage(global: Value) -> Linkage;
     fn LLVMSetLinkage(global: Value, linkage: Linkage);
     fn LLVMSetComdat(global: Value, comdat: Option<Handle>);

@@ -129,6 +129,10 @@ impl Value {
         unsafe { api::LLVMIsDeclaration(self) != 0 }
     }
 
+    pub fn has_section(self) -> bool {
+        unsafe { api::LLVMGetSection(self).as_ref().is_some_and(|&first| first != 0) }
+    }
+
     pub fn is_local(self) -> bool {
         matches!(self.linkage(), Linkage::INTERNAL | Linkage::PRIVATE)
     }

@@ -7,7 +7,7 @@ use casewright_model::{Program, SiteId, SiteKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scope;
-use crate::llvm::{Block, Opcode, TypeKind, Value, ValueKind};
+use crate::llvm::{Block, Linkage, Opcode, TypeKind, Value, ValueKind};
 use crate::marker::Marker;
 
 pub struct Lowering<'a> {
@@ -204,7 +204,12 @@ impl Lowering<'_> {
             floats |= u64::from(float).unbounded_shl(at as u32);
             arguments.push(self.operand(argument));
         }
-        let target = self.operand(callee);
+        let mut target = self.operand(callee);
+        // Another file may replace a weak function, so a proof must not see which one is called.
+        if callee.kind() == ValueKind::FUNCTION && callee.linkage() == Linkage::WEAK {
+            let zero = self.function.add(Op::Constant(0), 64);
+            target = self.emit(Op::Offset(target, zero), 64);
+        }
         if crate::mutants::is_point(call) {
             let original = arguments[1];
             self.emit(Op::Call { target, arguments, floats }, 0);

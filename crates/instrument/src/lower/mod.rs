@@ -133,7 +133,10 @@ impl Scope<'_> {
         let mut lowered = ir::Global {
             name: global.name(),
             size,
-            known: !global.is_declaration() && global.linkage() != crate::llvm::Linkage::WEAK,
+            // What a section holds is up to the linker script: `.noinit` keeps the last boot's values.
+            known: !global.is_declaration()
+                && global.linkage() != crate::llvm::Linkage::WEAK
+                && !global.has_section(),
             constant: global.is_read_only(),
             exported: !global.is_local(),
             ..Default::default()

@@ -238,7 +238,7 @@ mod tests {
         let text = |text: &str| Value::Text(text.into());
         assert_eq!(
             clean.parameters[1].kind,
-            Kind::Choice(vec![text("C#"), text("1.10"), Value::Int(2), text("very slow")])
+            Kind::Choice(vec![text("C#"), text("1.10"), text("2"), text("very slow")])
         );
     }
 

@@ -127,7 +127,9 @@ impl Auto {
         if is_first {
             let mut test = Test { settings: Vec::new(), calls: vec![unit.simplest_call(function)] };
             search.vary.arrange(&mut test);
-            deepen(search, &mut test, SLICE / 4)?;
+            if !search.evaluate(&mut test)?.waits {
+                deepen(search, &mut test, SLICE / 4)?;
+            }
             search.set_fuel(BASE_FUEL);
         }
         for turn in 0..32 {
@@ -143,11 +145,11 @@ impl Auto {
                 }
                 None => search.vary.new_test(function),
             };
-            search.evaluate(&mut test)?;
+            let outcome = search.evaluate(&mut test)?;
             if turn % 8 == 0 {
                 search.vary.learn(search.program, search.runner);
             }
-            if turn == 31 && test.calls.len() <= 3 {
+            if turn == 31 && !outcome.waits && test.calls.len() <= 3 {
                 deepen(search, &mut test, SLICE / 4)?;
             }
             if search.cost() > end {

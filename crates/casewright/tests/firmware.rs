@@ -1,0 +1,82 @@
+//! The habits of firmware and of container libraries give tests, and no false proof or finding.
+#![cfg(feature = "gen")]
+
+mod desk;
+
+use desk::Desk;
+
+fn generated(files: &[(&str, &str)], options: &str) -> Desk {
+    let desk = Desk::with(files);
+    desk.exits(0, &format!("gen a.c {options} -o out --evals 20000 --goal branch"));
+    desk.shell("make -s -C out test CC='gcc -O2'");
+    desk
+}
+
+fn statuses(desk: &Desk) -> String {
+    let goals = desk.reported("out", "goals");
+    goals.iter().map(|goal| goal["status"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+const FAN: &str = "__attribute__((weak)) int revision(void) { return 0; }
+    int has_fan(void) { return revision() > 1 ? 1 : 0; }";
+
+#[test]
+fn a_weak_function_proves_nothing_and_gives_way() {
+    assert_eq!(statuses(&generated(&[("a.c", FAN)], "")), "open covered");
+    let board = ("board.c", "int revision(void) { return 2; }");
+    assert_eq!(statuses(&generated(&[("a.c", FAN), board], "board.c")), "covered infeasible");
+}
+
+#[test]
+fn a_variable_in_a_section_may_start_with_any_value() {
+    let source = "static unsigned magic __attribute__((section(\".noinit\")));
+        int is_warm(void) { return magic == 0xb007 ? 1 : 0; }";
+    assert_eq!(statuses(&generated(&[("a.c", source)], "")), "open covered");
+}
+
+#[test]
+fn waiting_and_halting_are_no_defects_and_starve_nothing() {
+    let source = "static volatile int done;
+        static int is_done(void) { return done; }
+        void wait(void) { done = 0; while (!is_done()) {} }
+        void halt(void) { for (;;) {} }
+        void put(void) { while (!(*(volatile unsigned *)0x40011000 & 0x80)) {} }
+        int is_new_chip(void) { return *(const unsigned *)0x1fff7a10 == 77 ? 1 : 0; }
+        void stuck(int n) { while (n == 3) {} }";
+    let desk = generated(&[("a.c", source)], "");
+    assert!(statuses(&desk).starts_with("open open covered covered covered covered"), "{}", statuses(&desk));
+    let findings = desk.reported("out", "findings");
+    assert_eq!(findings.iter().map(|finding| &finding["function"]).collect::<Vec<_>>(), ["stuck"]);
+}
+
+#[test]
+fn a_requirement_holds_for_any_function_of_the_file() {
+    let source = "int half(int n) { return n < 2 ? 0 : n / 2; }\nint one(void) { return 1; }";
+    let hints = ("casewright.toml", "[function.half]\nrequires = [\"n >= 2\"]");
+    assert!(statuses(&generated(&[("a.c", source), hints], "")).ends_with(" covered"));
+}
+
+#[test]
+fn functions_that_the_compiler_knows_can_be_stubbed() {
+    let source =
+        "#include <string.h>\nint is_long(const char *text) { return strlen(text) == 900000 ? 1 : 0; }";
+    assert_eq!(statuses(&generated(&[("a.c", source)], "--stub strlen")), "covered covered");
+}
+
+#[test]
+fn an_untyped_pointer_that_comes_back_is_compared_with_the_one_that_went_in() {
+    let source = "static void *key, *value;
+        void put(void *new_key, void *new_value) { key = new_key; value = new_value; }
+        void *get(void) { return key ? value : 0; }";
+    let desk = generated(&[("a.c", source)], "");
+    desk.edit("a.c", "? value", "? key");
+    desk.shell("! make -s -C out test");
+}
+
+#[test]
+fn a_justification_for_no_function_is_pointed_out() {
+    let entry = "[[goal]]\nfunction = \"has_fun\"\nreason = \"Only on new boards.\"";
+    let desk = Desk::with(&[("a.c", FAN), ("out/justifications.toml", entry)]);
+    let output = desk.exits(0, "gen a.c -o out --evals 1000 --goal branch");
+    assert!(output.contains("justifications.toml:2: no suite has a function `has_fun`"), "{output}");
+}
