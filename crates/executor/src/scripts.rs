@@ -10,6 +10,10 @@ use crate::memory::space::{self, control};
 use crate::observe;
 use crate::world::{Native, world};
 
+/// An answer takes far longer than a turn of a loop, so code that spins on one is charged as if it copied memory.
+const FREE_REPEATS: usize = 256;
+const BYTES_FOR_A_REPEAT: usize = 2048;
+
 #[derive(Clone, Copy, Default)]
 struct Script {
     run: u64,
@@ -91,6 +95,9 @@ fn take(source: Option<SourceId>) -> (&'static Value, usize) {
 fn answer_at(turn: usize, count: usize) -> Option<usize> {
     if turn >= count {
         world().scripts.kept_alive_at = Some(control().fuel);
+    }
+    if turn >= count + FREE_REPEATS {
+        ending::burn(BYTES_FOR_A_REPEAT);
     }
     count.checked_sub(1).map(|last| turn.min(last))
 }

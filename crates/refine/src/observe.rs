@@ -1,7 +1,8 @@
 //! Finishes a test: tears down what it made, and keeps the assertions that hold wherever memory lies.
 
 use casewright_model::{
-    CallOutcome, Case, Edge, Ending, Event, Fault, FaultKind, LONG_FUEL, Observation, Test,
+    CallOutcome, Case, Edge, Ending, Event, Fault, FaultKind, LONG_FUEL, Observation, SourceId, SourceKind,
+    Test,
 };
 
 use crate::bench::Bench;
@@ -25,6 +26,9 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
     }
 
     let (ending, mut observation) = bench.runner.observe(&whole);
+    // A callback that is never passed is not in the test file to be scripted.
+    let is_stub = |source: SourceId| matches!(unit.sources[source].kind, SourceKind::Stub(_));
+    whole.settings.retain(|setting| !is_stub(setting.source) || bench.runner.demand(setting.source) > 0);
     let passes =
         |ending| matches!(ending, Ending::Passed | Ending::Fault(Fault { kind: FaultKind::Leak, .. }));
     let mut edges: Vec<Edge> = bench.runner.trace().edges().collect();
