@@ -80,3 +80,18 @@ fn a_justification_for_no_function_is_pointed_out() {
     let output = desk.exits(0, "gen a.c -o out --evals 1000 --goal branch");
     assert!(output.contains("justifications.toml:2: no suite has a function `has_fun`"), "{output}");
 }
+
+#[test]
+fn an_allocator_that_also_resizes_and_frees_is_a_real_one() {
+    let source = "#include <stddef.h>
+        typedef void *(*allocator)(void *context, void *block, size_t old_size, size_t new_size);
+        int echo(allocator alloc, int value) {
+            int *cell = alloc(0, 0, 0, sizeof *cell);
+            if (!cell) return -1;
+            *cell = value, value = *cell;
+            alloc(0, cell, sizeof *cell, 0);
+            return value;
+        }";
+    let desk = generated(&[("a.c", source)], "");
+    assert_eq!((&*statuses(&desk), desk.reported("out", "findings").len()), ("covered covered", 0));
+}

@@ -38,7 +38,9 @@ fn obstacle(search: &mut Search, goal: GoalId, gaps: &mut HashMap<Edge, String>)
                 "no two tests differ in this condition alone; more --time may find them".into()
             }
             _ if search.unit.entries().any(|id| search.unit.functions[id].name == *name) => {
-                format!("no call of `{name}` came back; it may wait for an interrupt, or need a set-up hint")
+                format!(
+                    "no call of `{name}` came back; it may wait for an interrupt, or need a hint to make its object"
+                )
             }
             _ => format!("no test reached `{name}`; -f {name} or --force-state would call it directly"),
         };

@@ -127,6 +127,15 @@ impl<'a> Builder<'_, 'a> {
                     &["context", "block", "size"],
                     format!("return {realloc}(block, size);"),
                 ),
+                // One function that also frees.
+                ("ccnn", _) => helper(
+                    "allocate",
+                    &["context", "block", "previous", "size"],
+                    format!(
+                        "return size ? {realloc}(block, size) : ({}(block), (void *)0);",
+                        library("free")
+                    ),
+                ),
                 ("n" | "nc", _) => {
                     helper("allocate", &["size", "context"], format!("return {calloc}(1, size);"))
                 }
