@@ -95,3 +95,13 @@ fn an_allocator_that_also_resizes_and_frees_is_a_real_one() {
     let desk = generated(&[("a.c", source)], "");
     assert_eq!((&*statuses(&desk), desk.reported("out", "findings").len()), ("covered covered", 0));
 }
+
+#[test]
+fn a_buffer_is_as_large_as_the_product_of_its_lengths() {
+    let source = "#include <string.h>
+        int wipe(void *items, size_t size, size_t count) {
+            memset(items, 0, count * size);
+            return size > 500000 && count == 1 ? 1 : 0;
+        }";
+    assert_eq!(generated(&[("a.c", source)], "").reported("out", "findings"), [""; 0]);
+}

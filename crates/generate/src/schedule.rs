@@ -84,8 +84,11 @@ pub fn run(jobs: &[Job], settings: &Settings, plan_for: impl Fn(usize) -> Plan) 
         remainder: Mutex::new(Remainder { waiting, budget, outcomes }),
     };
     std::thread::scope(|scope| {
-        (1..lanes).for_each(|_| _ = scope.spawn(|| schedule.work_through()));
-        schedule.work_through();
+        // The largest file would otherwise start last, and run on while the other lanes idle.
+        let is_timed = matches!(budget, Budget::Time(_));
+        let schedule = &schedule;
+        (1..lanes).for_each(|lane| _ = scope.spawn(move || schedule.work_through(is_timed && lane % 2 == 1)));
+        schedule.work_through(false);
     });
     schedule.reports.finish()?;
     Ok(schedule.remainder.into_inner().expect("no lane has panicked").outcomes)
@@ -131,33 +134,40 @@ impl Schedule<'_> {
         self.remainder.lock().expect("nothing panics under this lock")
     }
 
-    fn work_through(&self) {
-        let mut unspent = Duration::ZERO;
-        while let Some((at, work, budget)) = self.take(unspent) {
+    fn work_through(&self, largest_first: bool) {
+        let (mut spent, mut unspent) = (Duration::ZERO, Duration::ZERO);
+        while let Some((at, work, budget)) = self.take(largest_first, spent, unspent) {
             let plan = Plan { budget, jobs: self.plan.jobs / self.lanes, ..self.plan.clone() };
             let result = pipeline::run(&self.jobs[at], work, self.settings, &plan, &self.reports);
             if let Budget::Time(time) = budget {
-                unspent = time.saturating_sub(*result.as_ref().unwrap_or(&Duration::ZERO));
+                let took = *result.as_ref().unwrap_or(&Duration::ZERO);
+                (spent, unspent) = (spent + took, time.saturating_sub(took));
             }
             let outcome = result.map_or_else(|error| complain(self.jobs, at, &error), |_| Outcome::Written);
             self.remainder().outcomes[at] = outcome;
         }
     }
 
-    /// The next job with its share, after giving back what the last one left.
-    fn take(&self, unspent: Duration) -> Option<(usize, Work, Budget)> {
+    /// The next job with its share, after giving back what the last one left. The lane has `spent` so much.
+    fn take(&self, largest_first: bool, spent: Duration, unspent: Duration) -> Option<(usize, Work, Budget)> {
         let mut left = self.remainder();
         if terminal::is_interrupted() && self.jobs.len() > 1 {
             return None;
         }
         let total: u64 = left.waiting.iter().map(|&(.., size)| size).sum();
-        let (at, work, size) = left.waiting.pop()?;
+        let (at, work, size) = if largest_first && !left.waiting.is_empty() {
+            left.waiting.remove(0)
+        } else {
+            left.waiting.pop()?
+        };
         if let Budget::Time(time) = &mut left.budget {
             *time += unspent;
         }
         let fraction = size as f64 / total.max(1) as f64;
         let share = match (left.budget.share(fraction), self.plan.budget) {
-            (Budget::Time(share), Budget::Time(whole)) => Budget::Time(share.min(whole)),
+            (Budget::Time(share), Budget::Time(whole)) => {
+                Budget::Time(share.min(whole.saturating_sub(spent).max(share / 4)))
+            }
             (share, _) => share,
         };
         left.budget = left.budget.share(1.0 - fraction);

@@ -194,13 +194,14 @@ impl Unit {
             }
             let total = lengths.iter().map(length).fold(1i128, i128::saturating_mul);
             let count = (total as u128).div_ceil(unit as u128);
-            let first = length(&lengths[0]);
-            if count <= self.count_range(buffer).1 as u128 || first <= 1 {
+            let largest = lengths.iter().copied().rev().max_by_key(length).unwrap_or(lengths[0]);
+            let factor = length(&largest);
+            if count <= self.count_range(buffer).1 as u128 || factor <= 1 {
                 let count = count.min(self.count_range(buffer).1 as u128) as usize;
                 return self.resize(buffer, &mut values[at], count);
             }
-            self.set_length(members[lengths[0]], &mut values[lengths[0]], (first / 2).min(1 << 20) as usize);
-            if self.length_in(members[lengths[0]], &values[lengths[0]]) == Some(first) {
+            self.set_length(members[largest], &mut values[largest], (factor / 2).min(1 << 20) as usize);
+            if self.length_in(members[largest], &values[largest]) == Some(factor) {
                 return;
             }
         }

@@ -17,7 +17,26 @@ pub fn is_callers_mistake(bench: &mut Bench, fault: Fault, test: &Test) -> bool 
         || needs_missing_set_up(bench, fault, test)
         || mixes_up_untyped_objects(bench, fault, test)
         || goes_on_after_refusal(bench, test)
+        || destroys_what_it_lent(bench.unit, fault, test)
         || gives_up_without_memory(bench.unit, fault, test)
+}
+
+/// An object that was attached to another must outlive its use there.
+fn destroys_what_it_lent(unit: &Unit, fault: Fault, test: &Test) -> bool {
+    let keys = |call: &Call, role: Role| -> Vec<_> {
+        let objects = unit.objects_of(call).into_iter().filter(|object| object.role == role);
+        objects.map(|object| (object.resource, object.instance)).collect()
+    };
+    let Some((last, earlier)) = test.calls.split_last() else { return false };
+    let (users, destroyed) = (
+        keys(last, Role::Uses),
+        earlier.iter().flat_map(|call| keys(call, Role::Destroys)).collect::<Vec<_>>(),
+    );
+    fault.kind == FaultKind::UseAfterFree
+        && earlier.iter().map(|call| keys(call, Role::Uses)).any(|together| {
+            together.iter().any(|key| users.contains(key))
+                && together.iter().any(|key| destroyed.contains(key) && !users.contains(key))
+        })
 }
 
 /// To `abort` when memory runs out is a decision, and no defect.
@@ -131,21 +150,22 @@ fn mixes_up_untyped_objects(bench: &mut Bench, fault: Fault, test: &Test) -> boo
 /// A stream that has refused its data with an error code cannot be fed more.
 fn goes_on_after_refusal(bench: &mut Bench, test: &Test) -> bool {
     let (unit, Some((last, earlier))) = (bench.unit, test.calls.split_last()) else { return false };
-    let function = &unit.functions[last.function];
     let is_data = |&member: &casewright_model::ShapeId| {
         let buffer = unit.shapes[member].buffer();
         buffer.is_some_and(|it| {
             !it.output && unit.element_size(it) == 1 && matches!(it.extent, Extent::Tied { .. })
         })
     };
-    let is_stream =
-        unit.shapes[function.arguments].members().iter().any(is_data) && !unit.objects_of(last).is_empty();
+    let is_stream = |call: &Call| {
+        unit.shapes[unit.functions[call.function].arguments].members().iter().any(is_data)
+            && !unit.objects_of(call).is_empty()
+    };
     // What an allocation or a stub refused may well be tried again.
-    if !is_stream || !test.settings.is_empty() || earlier.iter().all(|call| call.function != last.function) {
+    if !is_stream(last) || !test.settings.is_empty() || !earlier.iter().any(is_stream) {
         return false;
     }
     let (_, seen) = bench.runner.observe(&Test { settings: Vec::new(), calls: earlier.to_vec() });
-    let alike = earlier.iter().zip(&seen.calls).filter(|(call, _)| call.function == last.function);
+    let alike = earlier.iter().zip(&seen.calls).filter(|(call, _)| is_stream(call));
     let mut checks = alike.flat_map(|(_, outcome)| &outcome.checks);
     checks.any(|check| match (&check.expected, unit.types[check.ty].number()) {
         (&Expected::Number(raw), Some(number @ Number::Int { bits: 32.., .. })) => {
