@@ -105,3 +105,9 @@ fn a_buffer_is_as_large_as_the_product_of_its_lengths() {
         }";
     assert_eq!(generated(&[("a.c", source)], "").reported("out", "findings"), [""; 0]);
 }
+
+#[test]
+fn a_function_is_called_and_not_the_macro_of_its_name() {
+    let source = "int (sign)(int x) { return x < 0 ? -1 : 1; }\n#define sign(x) 7\n";
+    assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered");
+}

@@ -92,7 +92,11 @@ impl<'a> Context<'a> {
         match (&self.main, replaced) {
             (Some(main), _) if name == "main" => main.clone(),
             (_, Some(stub)) => self.stubs[stub].function.clone(),
-            _ if support::macro_names().any(|ours| ours == name) => format!("({name})"),
+            _ if self.unit.behind_macros.contains(name)
+                || support::macro_names().any(|ours| ours == name) =>
+            {
+                format!("({name})")
+            }
             _ => name.into(),
         }
     }

@@ -14,6 +14,7 @@ pub struct Parsed {
     pub(crate) variables: Vec<Variable>,
     /// Macros and file-scope names.
     pub(crate) names: BTreeSet<String>,
+    pub(crate) macros: BTreeSet<String>,
 }
 
 /// An index into a file's types.

@@ -26,6 +26,8 @@ pub struct Unit {
     /// C99 inline functions with no external definition: whatever includes the file must
     /// redeclare each as `extern`, or calls to it will not link.
     pub inline_only: Vec<String>,
+    /// Functions that share their name with a macro.
+    pub behind_macros: BTreeSet<String>,
     /// Macros and file-scope names, which a test's own names must avoid.
     pub taken_names: BTreeSet<String>,
     /// What the user should know about the whole run.

@@ -160,12 +160,14 @@ fn goes_on_after_refusal(bench: &mut Bench, test: &Test) -> bool {
         unit.shapes[unit.functions[call.function].arguments].members().iter().any(is_data)
             && !unit.objects_of(call).is_empty()
     };
-    // What an allocation or a stub refused may well be tried again.
-    if !is_stream(last) || !test.settings.is_empty() || !earlier.iter().any(is_stream) {
+    // What an allocation or a stub refused may well be tried again, but not passed over.
+    let counts =
+        |call: &Call| is_stream(call) && (test.settings.is_empty() || call.function != last.function);
+    if !is_stream(last) || !earlier.iter().any(counts) {
         return false;
     }
-    let (_, seen) = bench.runner.observe(&Test { settings: Vec::new(), calls: earlier.to_vec() });
-    let alike = earlier.iter().zip(&seen.calls).filter(|(call, _)| is_stream(call));
+    let (_, seen) = bench.runner.observe(&Test { settings: test.settings.clone(), calls: earlier.to_vec() });
+    let alike = earlier.iter().zip(&seen.calls).filter(|(call, _)| counts(call));
     let mut checks = alike.flat_map(|(_, outcome)| &outcome.checks);
     checks.any(|check| match (&check.expected, unit.types[check.ty].number()) {
         (&Expected::Number(raw), Some(number @ Number::Int { bits: 32.., .. })) => {

@@ -150,6 +150,12 @@ fn outline(linked: &Linked, options: &Options, entries: &Entries) -> Unit {
         entries_named: !options.functions.is_empty(),
         skipped: entries.skipped.clone(),
         inline_only,
+        behind_macros: linked
+            .routines
+            .iter()
+            .filter_map(|routine| linked.main().macros.get(routine.name()))
+            .cloned()
+            .collect(),
         taken_names: linked.main().names.clone(),
         notes: flags::notes(&linked.main().source),
         ..Unit::default()

@@ -87,7 +87,8 @@ impl<'a> Reader<'a> {
             cursor::ENUM | cursor::STRUCT | cursor::UNION => {
                 return declaration.children().into_iter().for_each(|child| self.note(child));
             }
-            cursor::MACRO | cursor::ENUMERATOR => {}
+            cursor::MACRO => _ = self.parsed.macros.insert(declaration.name()),
+            cursor::ENUMERATOR => {}
             _ => return,
         }
         self.parsed.names.insert(declaration.name());
