@@ -147,3 +147,15 @@ fn counted_runs_repeat_and_a_new_search_counts_the_kept_tests() {
     assert_eq!(first.tests("out/test_a.c"), tests);
     assert_eq!(score(&first, "killed"), score(&second, "killed"));
 }
+
+#[test]
+fn each_entry_of_a_table_is_pinned() {
+    let source = "static const short ratios[] = {0, 35, 21, 14, 10, 8};
+        int ratio(unsigned gear) { return gear < 6 ? ratios[gear] : -1; }";
+    let desk = Desk::with(&[("a.c", source)]);
+    desk.exits(0, "gen a.c -o out --evals 50000");
+    for entry in ["35", "21", "14", "10", "8"] {
+        desk.write("a.c", &source.replace(entry, "99"));
+        desk.shell("! make -s -C out clean test");
+    }
+}

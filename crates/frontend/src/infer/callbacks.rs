@@ -11,6 +11,13 @@ use crate::syntax::{CType, Signature};
 /// More of the module's own functions than this only dilute the search.
 const MOST_EXISTING: usize = 4;
 
+/// For a file that does not declare them. Their built-in forms could not be made to fail.
+const ALLOCATORS: [(&str, &str); 3] = [
+    ("calloc", "    extern void *calloc(__SIZE_TYPE__, __SIZE_TYPE__);\n"),
+    ("realloc", "    extern void *realloc(void *, __SIZE_TYPE__);\n"),
+    ("free", "    extern void free(void *);\n"),
+];
+
 /// A callback with a contract, such as an order, that arbitrary answers would break.
 struct Helper {
     name: &'static str,
@@ -74,13 +81,6 @@ impl<'a> Builder<'_, 'a> {
         };
         let letters: String =
             signature.parameters.iter().map(|&ty| letter(function.file.ty(ty))).collect::<Option<_>>()?;
-        let library = |name: &str| {
-            if self.linked.main().names.contains(name) {
-                name.to_owned()
-            } else {
-                format!("__builtin_{name}")
-            }
-        };
         let helper = |name, parameters: &[&'static str], body: String| {
             Some(Helper { name, parameters: parameters.to_vec(), body })
         };
@@ -117,39 +117,25 @@ impl<'a> Builder<'_, 'a> {
             };
         }
         if result.is_void_pointer() && words.mentions("alloc") {
-            let (calloc, realloc) = (library("calloc"), library("realloc"));
             return match (letters.as_str(), words.mentions("realloc")) {
-                ("cn", true) => {
-                    helper("allocate", &["block", "size"], format!("return {realloc}(block, size);"))
+                ("cn", true) => helper("allocate", &["block", "size"], "return realloc(block, size);".into()),
+                ("ccn", _) => {
+                    helper("allocate", &["context", "block", "size"], "return realloc(block, size);".into())
                 }
-                ("ccn", _) => helper(
-                    "allocate",
-                    &["context", "block", "size"],
-                    format!("return {realloc}(block, size);"),
-                ),
                 // One function that also frees.
                 ("ccnn", _) => helper(
                     "allocate",
                     &["context", "block", "previous", "size"],
-                    format!(
-                        "return size ? {realloc}(block, size) : ({}(block), (void *)0);",
-                        library("free")
-                    ),
+                    "return size ? realloc(block, size) : (free(block), (void *)0);".into(),
                 ),
-                ("n" | "nc", _) => {
-                    helper("allocate", &["size", "context"], format!("return {calloc}(1, size);"))
+                ("n" | "nc", _) => helper("allocate", &["size", "context"], "return calloc(1, size);".into()),
+                ("cn", _) => helper("allocate", &["context", "size"], "return calloc(1, size);".into()),
+                ("nn" | "nnc", _) => {
+                    helper("allocate", &["count", "size", "context"], "return calloc(count, size);".into())
                 }
-                ("cn", _) => helper("allocate", &["context", "size"], format!("return {calloc}(1, size);")),
-                ("nn" | "nnc", _) => helper(
-                    "allocate",
-                    &["count", "size", "context"],
-                    format!("return {calloc}(count, size);"),
-                ),
-                ("cnn", _) => helper(
-                    "allocate",
-                    &["context", "count", "size"],
-                    format!("return {calloc}(count, size);"),
-                ),
+                ("cnn", _) => {
+                    helper("allocate", &["context", "count", "size"], "return calloc(count, size);".into())
+                }
                 _ => None,
             };
         }
@@ -159,7 +145,7 @@ impl<'a> Builder<'_, 'a> {
             "cc" | "ccn" if frees => &["context", "block", "size"],
             _ => return None,
         };
-        helper("deallocate", parameters, format!("{}(block);", library("free")))
+        helper("deallocate", parameters, "free(block);".into())
     }
 
     fn helper_callee(&mut self, helper: &Helper, function: CType, signature: &Signature) -> CalleeId {
@@ -171,8 +157,17 @@ impl<'a> Builder<'_, 'a> {
         let list = named().map(|(&ty, name)| declare(ty, name)).collect::<Vec<_>>().join(", ");
         let unused = named().filter(|(_, name)| !helper.body.contains(**name));
         let body: String = unused.map(|(_, name)| format!("    (void){name};\n")).collect();
+        let is_undeclared = |(name, _): &&(&str, &str)| {
+            helper.body.contains(&format!("{name}(")) && !self.linked.main().names.contains(*name)
+        };
+        let prototypes: String =
+            ALLOCATORS.iter().filter(is_undeclared).map(|(_, prototype)| *prototype).collect();
         let define = |name: &str| {
-            format!("static {}({list})\n{{\n{body}    {}\n}}\n", declare(signature.result, name), helper.body)
+            format!(
+                "static {}({list})\n{{\n{prototypes}{body}    {}\n}}\n",
+                declare(signature.result, name),
+                helper.body
+            )
         };
         self.callee(define(helper.name), |this| {
             let name = this.free_name(helper.name);

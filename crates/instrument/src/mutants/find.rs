@@ -3,8 +3,10 @@
 //! An instruction's line and column lead to a token, which must be the operator that the instruction
 //! carries out. All that a macro expands to is at the macro's name, and is taken on trust.
 
+use std::collections::BTreeSet;
+
 use casewright_ir::{Binary, Change, Reading, Relation};
-use casewright_model::MutantKind;
+use casewright_model::{MutantKind, read_raw};
 use rustc_hash::FxHashSet;
 
 use super::variants::{self, Literal, Variant, symbol, variant};
@@ -15,6 +17,8 @@ use crate::counters;
 use crate::expand::OWN_PREFIX;
 use crate::llvm::{Opcode, TypeKind, Value, ValueKind};
 
+/// Of a table with more different values, an even sample is changed.
+const MOST_ENTRIES: usize = 32;
 /// Library functions to which the order of the arguments makes no difference.
 const SYMMETRIC: [&str; 4] = ["calloc", "fmin", "fmax", "hypot"];
 use crate::lower::operator_of;
@@ -26,6 +30,8 @@ use crate::quote::{Sources, Spot};
 pub enum Slot {
     /// The sides are the operation's operands.
     Result,
+    /// What a load gives, which is both sides too.
+    Loaded,
     /// Both sides are the operand itself.
     Operand(u32),
     /// What a store writes; the right side is what was there before.
@@ -100,6 +106,29 @@ fn constant_variants(value: Value) -> Vec<Variant> {
     }
 }
 
+/// The constant array of integers that the load takes an entry of.
+fn table_read_by(load: Value) -> Option<Value> {
+    let table =
+        Some(base(load.operand(0))).filter(|root| root.kind() == ValueKind::GLOBAL && root.is_read_only())?;
+    let is_dense = !table.name_starts_with(".str") && table.initializer()?.kind() == ValueKind::DATA_ARRAY;
+    let is_entry = is_dense && table.value_type().element() == load.ty();
+    (is_entry && load.ty().int_bits().is_some_and(|bits| bits <= 64)).then_some(table)
+}
+
+fn entry_variants(load: Value) -> Vec<Variant> {
+    let bytes = table_read_by(load).and_then(|table| table.initializer()?.data()).unwrap_or_default();
+    let bits = width(load.ty()).unwrap_or(8);
+    let entries: BTreeSet<u64> =
+        bytes.chunks(usize::from(bits / 8)).map(|entry| read_raw(entry) as u64).collect();
+    let step = entries.len().div_ceil(MOST_ENTRIES).max(1);
+    let change = |from: u64| {
+        let show = |raw| Literal { raw, bits, is_float: false }.show(raw);
+        let words = format!("the table's {} becomes {}", show(from), show(from ^ 1));
+        variant(MutantKind::Constant, Change::Remap { from, to: from ^ 1 }, words)
+    };
+    entries.into_iter().step_by(step).map(change).collect()
+}
+
 impl<'a> Finder<'a> {
     pub fn new(sources: &'a mut Sources, function: Value, mapping: &Mapping) -> Self {
         let uses = mapping.expanded_at.iter().flatten();
@@ -127,7 +156,10 @@ impl<'a> Finder<'a> {
             let source = if checked.is_some() { instruction.operand(0) } else { instruction };
             let is_ours =
                 instruction.is_unsanitized() && checked.is_none() || self.bookkeeping.contains(&source);
-            if is_ours || source.line() == 0 || source.opcode() == Opcode::LOAD {
+            if is_ours
+                || source.line() == 0
+                || source.opcode() == Opcode::LOAD && table_read_by(source).is_none()
+            {
                 continue;
             }
             let position = (source.line(), source.column());
@@ -148,6 +180,7 @@ impl<'a> Finder<'a> {
                         vec![variant(MutantKind::Operator, Change::Side(0), "`-` is dropped")],
                     );
                 }
+                (_, Opcode::LOAD) => self.add(&at, Slot::Loaded, entry_variants(instruction)),
                 (_, Opcode::STORE) => self.store(&at),
                 (_, Opcode::CALL) => self.call(&at),
                 (_, Opcode::GEP) => self.element(&at),

@@ -110,6 +110,13 @@ impl<'a> Mutator<'a> {
                 mutated.set_operand(1, at);
                 return sides[0].ty();
             }
+            Slot::Loaded => {
+                builder.before(at.next().unwrap_or(at));
+                let mutated = through(at, [at, at]);
+                at.replace_with(mutated);
+                (1..=3).for_each(|index| mutated.set_operand(index, at));
+                return at.ty();
+            }
             Slot::Operand(index) => {
                 if at.opcode() == Opcode::PHI {
                     at.incoming()

@@ -50,7 +50,7 @@ pub struct Literal {
 }
 
 impl Literal {
-    fn show(self, raw: u64) -> String {
+    pub fn show(self, raw: u64) -> String {
         match signed(raw.into(), self.bits) {
             _ if self.is_float => format!("{:?}", to_double(raw.into(), self.bits)),
             value @ -0xffff..=0xffff if self.bits > 1 => value.to_string(),
