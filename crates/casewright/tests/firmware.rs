@@ -111,3 +111,14 @@ fn a_function_is_called_and_not_the_macro_of_its_name() {
     let source = "int (sign)(int x) { return x < 0 ? -1 : 1; }\n#define sign(x) 7\n";
     assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered");
 }
+
+#[test]
+fn a_callback_may_answer_with_a_callback() {
+    let source = "typedef int (*action)(int);
+        typedef action (*finder)(int key);
+        int run(action act, finder find, int key) {
+            action found = find(key);
+            return act(1) == 3 && found(2) == 4 ? 1 : 0;
+        }";
+    assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered covered covered");
+}

@@ -63,17 +63,27 @@ pub fn definitions(context: &Context, mut callees: BTreeSet<CalleeId>) -> Vec<St
     let is_linked = |&id: &StubId| unit.stubs[id].origin != StubOrigin::Callback;
     let mut waiting: Vec<StubId> = (0..unit.stubs.len()).map(StubId::new).filter(is_linked).rev().collect();
     let (mut functions, mut defined) = (Vec::new(), BTreeSet::new());
-    // A stub's usual answer may itself hold a callback, which is then defined before it.
+    // A stub's usual answer may itself hold a callback, which must then be declared before it.
+    let (mut held, mut prototypes) = (BTreeSet::new(), Vec::new());
     while let Some(id) = waiting.pop().or_else(|| next_callback(context, &callees, &defined)) {
         defined.insert(id);
-        let lines = stub(context, id, &mut callees);
+        let lines = stub(context, id, &mut held);
+        callees.extend(&held);
+        let head =
+            lines.iter().skip_while(|line| !line.starts_with("static ")).take_while(|line| *line != "{");
+        prototypes.push((id, head.cloned().collect::<Vec<_>>().join("\n") + ";"));
         functions.insert(if is_linked(&id) { functions.len() } else { 0 }, lines);
     }
     let helpers = callees.iter().filter_map(|&callee| match &unit.callees[callee] {
         Callee::Helper { definition, .. } => Some(definition.trim().lines().map(String::from).collect()),
         _ => None,
     });
-    let paragraphs = [variables(context)].into_iter().chain(helpers).chain(functions);
+    let is_held = |id: &StubId| {
+        held.iter().any(|&callee| matches!(unit.callees[callee], Callee::Stub(stub) if stub == *id))
+    };
+    let prototypes =
+        prototypes.iter().filter(|(id, _)| is_held(id)).flat_map(|(_, text)| text.lines().map(String::from));
+    let paragraphs = [variables(context), prototypes.collect()].into_iter().chain(helpers).chain(functions);
     paragraphs
         .filter(|lines| !lines.is_empty())
         .flat_map(|lines| [String::new()].into_iter().chain(lines))
