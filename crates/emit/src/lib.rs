@@ -97,9 +97,10 @@ pub fn suite_name(folder: &Path, source: &Path) -> Result<String> {
 pub fn claim_name(folder: &Path, source: &Path) -> Result<()> {
     let _lock = lock(folder)?;
     let home = Home::find(folder, source)?;
-    let rules =
-        format!("# Written by casewright. {}\n{}\n", casewright_files::STAMP, home.source_mark(source));
-    if home.folder.join(home.rules()).exists() { Ok(()) } else { home.write(&[(home.rules(), rules)]) }
+    if home.folder.join(home.rules()).exists() {
+        return Ok(());
+    }
+    home.write(&[(home.rules(), rules::heading(&home, source))])
 }
 
 /// Whether all of a suite's files are there and unedited, and the shared ones are this version's.

@@ -61,13 +61,18 @@ fn joined(words: impl IntoIterator<Item = String>) -> Result<String> {
     words.into_iter().map(|word| Ok(format!(" {}", quoted(&word)?))).collect()
 }
 
+/// The first lines of a suite's rules, which say whose they are.
+pub fn heading(home: &Home, source: &Path) -> String {
+    format!("# Written by casewright. {STAMP}\n{}\n", home.source_mark(source))
+}
+
 pub fn rules(unit: &Unit, home: &Home, framework: Framework, findings: &[String]) -> Result<String> {
     let (name, tests, own_flags) =
         (&home.name, home.tests(), joined(relative_flags(&home.folder, &unit.files[0]))?);
     let (build, machine) = (format!("build/{name}"), joined(machine_flags(unit))?);
     let shared = format!("{} {} $(SUPPORT)", home.rules(), home.redirects());
     let (compile, prepare) = ("$(CC) $(CPPFLAGS) $(CFLAGS) $(FAITHFUL)", "@mkdir -p $(@D)");
-    let mut text = format!("# Written by casewright. {STAMP}\n{}\n", home.source_mark(&unit.files[0].path));
+    let mut text = heading(home, &unit.files[0].path);
 
     let (mut companions, mut companion_rules) = (String::new(), String::new());
     for (index, file) in unit.files.iter().enumerate().skip(1) {

@@ -16,14 +16,14 @@ use crate::checks::{base, is_variable};
 use crate::counters;
 use crate::expand::OWN_PREFIX;
 use crate::llvm::{Opcode, TypeKind, Value, ValueKind};
+use crate::lower::operator_of;
+use crate::mapping::Mapping;
+use crate::quote::{Sources, Spot};
 
 /// Of a table with more different values, an even sample is changed.
 const MOST_ENTRIES: usize = 32;
 /// Library functions to which the order of the arguments makes no difference.
 const SYMMETRIC: [&str; 4] = ["calloc", "fmin", "fmax", "hypot"];
-use crate::lower::operator_of;
-use crate::mapping::Mapping;
-use crate::quote::{Sources, Spot};
 
 /// Which value of an instruction is changed, and what the sides of its point are.
 #[derive(Clone, Copy)]
