@@ -62,17 +62,15 @@ pub fn definitions(context: &Context, mut callees: BTreeSet<CalleeId>) -> Vec<St
     let unit = context.unit;
     let is_linked = |&id: &StubId| unit.stubs[id].origin != StubOrigin::Callback;
     let mut waiting: Vec<StubId> = (0..unit.stubs.len()).map(StubId::new).filter(is_linked).rev().collect();
-    let (mut functions, mut defined) = (Vec::new(), BTreeSet::new());
+    let (mut callbacks, mut linked, mut defined) = (Vec::new(), Vec::new(), BTreeSet::new());
     // A stub's usual answer may itself hold a callback, which must then be declared before it.
-    let (mut held, mut prototypes) = (BTreeSet::new(), Vec::new());
+    let (mut held, mut heads) = (BTreeSet::new(), Vec::new());
     while let Some(id) = waiting.pop().or_else(|| next_callback(context, &callees, &defined)) {
         defined.insert(id);
-        let lines = stub(context, id, &mut held);
+        let (head, lines) = stub(context, id, &mut held);
         callees.extend(&held);
-        let head =
-            lines.iter().skip_while(|line| !line.starts_with("static ")).take_while(|line| *line != "{");
-        prototypes.push((id, head.cloned().collect::<Vec<_>>().join("\n") + ";"));
-        functions.insert(if is_linked(&id) { functions.len() } else { 0 }, lines);
+        heads.push((id, head));
+        if is_linked(&id) { &mut linked } else { &mut callbacks }.push(lines);
     }
     let helpers = callees.iter().filter_map(|&callee| match &unit.callees[callee] {
         Callee::Helper { definition, .. } => Some(definition.trim().lines().map(String::from).collect()),
@@ -81,9 +79,13 @@ pub fn definitions(context: &Context, mut callees: BTreeSet<CalleeId>) -> Vec<St
     let is_held = |id: &StubId| {
         held.iter().any(|&callee| matches!(unit.callees[callee], Callee::Stub(stub) if stub == *id))
     };
-    let prototypes =
-        prototypes.iter().filter(|(id, _)| is_held(id)).flat_map(|(_, text)| text.lines().map(String::from));
-    let paragraphs = [variables(context), prototypes.collect()].into_iter().chain(helpers).chain(functions);
+    let mut prototypes = Vec::new();
+    heads
+        .iter()
+        .filter(|(id, _)| is_held(id))
+        .for_each(|(_, head)| wrap(&format!("{head};"), 0, &mut prototypes));
+    let paragraphs =
+        [variables(context), prototypes].into_iter().chain(helpers).chain(callbacks).chain(linked);
     paragraphs
         .filter(|lines| !lines.is_empty())
         .flat_map(|lines| [String::new()].into_iter().chain(lines))
@@ -142,7 +144,8 @@ fn answer_type(context: &Context, id: StubId, members: &[AnswerMember]) -> Vec<S
     }
 }
 
-fn stub(context: &Context, id: StubId, callees: &mut BTreeSet<CalleeId>) -> Vec<String> {
+/// Gives the function's head, and the lines of its whole definition.
+fn stub(context: &Context, id: StubId, callees: &mut BTreeSet<CalleeId>) -> (String, Vec<String>) {
     let (unit, members) = (context.unit, answer_members(context, id));
     let (stub, names) = (&unit.stubs[id], &context.stubs[id.index()]);
     let mut body = Body::with_static_buffers(context);
@@ -190,15 +193,16 @@ fn stub(context: &Context, id: StubId, callees: &mut BTreeSet<CalleeId>) -> Vec<
         _ => {}
     }
     let linkage = if stub.origin == StubOrigin::Callback { "static " } else { "" };
-    let head = declare(&result.spelling, &format!("{}({})", names.function, list.join(", ")));
+    let head =
+        linkage.to_owned() + &declare(&result.spelling, &format!("{}({})", names.function, list.join(", ")));
     let mut lines = answer_type(context, id, &members);
     lines.extend((lines.len() > 1).then(String::new));
-    wrap(&format!("{linkage}{head}"), 0, &mut lines);
+    wrap(&head, 0, &mut lines);
     lines.push("{".into());
     body.statements.iter().for_each(|statement| wrap(&statement.text, 4, &mut lines));
     lines.push("}".into());
     callees.append(&mut body.callees);
-    lines
+    (head, lines)
 }
 
 fn is_final(effect: Effect) -> bool {

@@ -223,6 +223,7 @@ impl Runner for Machine {
             calls_made: world.calls_made,
             births: world.births,
             called_back: world.scripts.called_back,
+            lacked_memory: world.scripts.lacked_memory,
         }
     }
 

@@ -33,6 +33,7 @@ pub struct Scripts {
     /// from a script that had run out, or more of a stream.
     pub kept_alive_at: Option<i64>,
     pub called_back: bool,
+    pub lacked_memory: bool,
 }
 
 /// The bytes of a packed value; none for any other.
@@ -53,6 +54,7 @@ impl Scripts {
             registers: source(SourceKind::Registers),
             kept_alive_at: None,
             called_back: false,
+            lacked_memory: false,
         }
     }
 

@@ -162,6 +162,7 @@ impl World {
         self.streams.reset();
         self.comparisons.reset();
         (self.scripts.kept_alive_at, self.scripts.called_back) = (None, false);
+        self.scripts.lacked_memory = false;
         self.varargs.lacking = None;
     }
 

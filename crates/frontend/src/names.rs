@@ -1,5 +1,6 @@
 //! What programmers' names say about parameters, members and functions.
 
+use casewright_model::Manner;
 use heck::ToSnakeCase;
 
 const CAPACITY: &str = "capacity cap max maximum alloc allocated room space";
@@ -25,14 +26,17 @@ pub const CONFIGURES: &str =
 pub const COPIES: &str = "copy clone dup duplicate";
 pub const DESTROYS: &str = "destroy free close end delete del release deinit uninit fini finalize finalise \
     cleanup dispose term terminate teardown shutdown unref destruct done";
+/// Unlike `free` or `end`, these are said only of the object itself.
+const RETIRES: &str = "destroy deinit uninit fini cleanup dispose teardown destruct";
 pub const OUTPUTS: &str = "out output dst dest destination result";
 
 /// A name as lower-case words.
 #[derive(Clone, Debug, Default)]
 pub struct Words(Vec<String>);
 
-fn among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+/// Whether the word is in the list, which is separated by spaces.
+pub fn among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 impl Words {
@@ -77,6 +81,15 @@ impl Words {
 
     pub fn joined(&self) -> String {
         self.0.concat()
+    }
+
+    pub fn manner(&self) -> Manner {
+        match self.0.last() {
+            Some(last) if among(last, RETIRES) => Manner::Retires,
+            _ if self.has("reset") => Manner::Resets,
+            _ if self.has("set") => Manner::Sets,
+            _ => Manner::Unknown,
+        }
     }
 
     pub fn is_capacity(&self) -> bool {

@@ -60,7 +60,7 @@ pub struct Symbols {
     weak: Vec<String>,
     imports: Vec<String>,
     life_cycle: Vec<String>,
-    /// Its functions that take another file's private state, and so need their callers.
+    /// Its functions that are private or take another file's private state, and so need their callers.
     inner: Vec<String>,
     /// Every function that it declares.
     pub(crate) functions: Vec<String>,
@@ -74,8 +74,9 @@ impl Symbols {
         let forced = alone.unwrap_or_default().into_iter().filter(|function| function.forced);
         let weak = file.functions.iter().filter(|function| function.weak && function.defined);
         let weak: Vec<&str> = weak.map(|function| function.symbol.as_str()).collect();
+        let private = file.functions.iter().filter(|function| function.is_private());
         Self {
-            inner: forced.map(|function| function.name).collect(),
+            inner: forced.map(|function| function.name).chain(private.map(|it| it.name.clone())).collect(),
             exports: owned(exports(file).filter(|symbol| !weak.contains(symbol)).collect()),
             weak: owned(weak),
             imports: owned(imports(file)),

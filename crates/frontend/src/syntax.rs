@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use casewright_model::{Number, SourceFile};
 
+use crate::names::Words;
+
 /// A file that has been read, ready for [`analyse`](crate::analyse).
 #[derive(Debug, Default)]
 pub struct Parsed {
@@ -92,17 +94,31 @@ pub struct Declaration {
     pub external: bool,
     pub in_main_file: bool,
     pub in_system_header: bool,
+    /// The name, without folders, of the file that declares it first.
+    pub header: String,
+    /// The functions that, by its comment, must not have been called before it.
+    pub must_precede: Vec<String>,
     /// Declared at file scope, so code that follows the file can name it.
     pub at_file_scope: bool,
     pub inline: bool,
     /// A C99 inline definition, which gives the linker nothing.
     pub inline_only: bool,
     pub never_returns: bool,
+    /// An attribute keeps it out of a shared library's exports.
+    pub hidden: bool,
     /// Another file's definition takes the place of this one.
     pub weak: bool,
     /// Has a body here, or is an alias. The bodies of the system's inline functions are not read.
     pub defined: bool,
     pub body: Option<Body>,
+}
+
+impl Declaration {
+    /// Whether it is meant for its library's other files, and not for users.
+    pub fn is_private(&self) -> bool {
+        let header = self.header.strip_suffix(".h").map(Words::of).unwrap_or_default();
+        self.external && self.defined && (self.hidden || header.has("private priv internal internals impl"))
+    }
 }
 
 #[derive(Debug)]

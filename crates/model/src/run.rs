@@ -68,6 +68,8 @@ pub struct Trace<'a> {
     pub births: u64,
     /// One of our stubs was called through a function pointer.
     pub called_back: bool,
+    /// An allocation failed, by the script or for its size.
+    pub lacked_memory: bool,
 }
 
 impl Trace<'_> {

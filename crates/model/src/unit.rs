@@ -58,20 +58,36 @@ pub struct Function {
     pub success: Success,
     /// Under test, as opposed to only setting up or tearing down.
     pub entry: bool,
-    /// Fills private state by hand or calls a static directly: what it crashes is no finding.
+    /// Fills private state by hand, or calls a static or a module's helper directly: what it crashes is
+    /// no finding.
     pub forced: bool,
     /// Sets up the module's statics: a fault that calling it first avoids is no finding.
     pub prepares: bool,
+    /// Defined in one of the files that are linked to the file under test.
+    pub foreign: bool,
+    pub manner: Manner,
     /// The parts of the world that it can notice.
     pub sources: Vec<SourceId>,
     /// Functions whose earlier calls can change what it does, through objects or statics.
     pub affected_by: Vec<FunctionId>,
+    /// Functions that it must not follow on one object, as its comment says.
+    pub must_precede: Vec<FunctionId>,
     /// Its results may depend on the maths library, whose last digits differ between systems.
     pub uses_libm: bool,
     /// Lines of the assertions at its entry. A test that fails one is the caller's mistake.
     pub precondition_lines: Vec<u32>,
     /// What was inferred about its callers, in words, for the report.
     pub assumptions: Vec<String>,
+}
+
+/// What a function's name says that it does to its object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Manner {
+    Unknown,
+    Sets,
+    Resets,
+    /// Ends its use, whether or not it is the one that destroys it.
+    Retires,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -222,7 +222,11 @@ fn add_uncalled(
         / (unit.entries().filter(|&id| !called.contains(&unit.functions[id].name)).count() as u64).max(1);
     for function in unit.entries() {
         let subject = &unit.functions[function];
-        if subject.forced || called.contains(&subject.name) || exempt.contains(&subject.name) {
+        if subject.forced
+            || subject.foreign
+            || called.contains(&subject.name)
+            || exempt.contains(&subject.name)
+        {
             continue;
         }
         let ends_there = |test: &Test| test.calls.last().is_some_and(|call| call.function == function);

@@ -1,8 +1,8 @@
 //! The reasons for putting a fault down to the caller. Each is asked of a test that has been shrunk.
 
 use casewright_model::{
-    Call, Expected, Extent, Fault, FaultKind, Form, Number, ObjectUse, Path, Pointer, Role, Root, SourceKind,
-    Test, TypeKind, Unit, Value,
+    Call, Expected, Extent, Fault, FaultKind, Form, FunctionId, MAX_CALLS, Manner, Number, ObjectUse, Path,
+    Pointer, ResourceId, Role, Root, Test, TypeKind, Unit, Value,
 };
 
 use crate::bench::Bench;
@@ -13,20 +13,51 @@ const ERROR_CODES: u128 = 4096;
 
 pub fn is_callers_mistake(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
     is_far_fetched(bench.unit, test)
+        || breaks_stated_order(bench.unit, test)
+        || attaches_to_itself(bench.unit, test)
         || needs_callers_null(bench, fault, test)
         || needs_missing_set_up(bench, fault, test)
         || mixes_up_untyped_objects(bench, fault, test)
         || goes_on_after_refusal(bench, test)
         || destroys_what_it_lent(bench.unit, fault, test)
-        || gives_up_without_memory(bench.unit, fault, test)
+        || gives_up_without_memory(bench, fault, test)
+        || uses_what_it_retired(bench.unit, test)
+        || asserts_missing_setting(bench, fault, test)
+}
+
+type Key = (ResourceId, u32);
+
+/// The objects that have this role in the call.
+fn keys(unit: &Unit, call: &Call, role: Role) -> Vec<Key> {
+    let objects = unit.objects_of(call).into_iter().filter(|object| object.role == role);
+    objects.map(|object| (object.resource, object.instance)).collect()
+}
+
+fn breaks_stated_order(unit: &Unit, test: &Test) -> bool {
+    test.calls.iter().enumerate().any(|(at, call)| {
+        let (later, used) = (&unit.functions[call.function].must_precede, keys(unit, call, Role::Uses));
+        let touches = |other: &Call, role| keys(unit, other, role).iter().any(|key| used.contains(key));
+        let starts_afresh = |other: &Call| {
+            touches(other, Role::Makes) || unit.functions[other.function].manner == Manner::Resets
+        };
+        let mut since_start = test.calls[..at].iter().rev().take_while(|other| !starts_afresh(other));
+        since_start
+            .any(|other| later.contains(&other.function) && (used.is_empty() || touches(other, Role::Uses)))
+    })
+}
+
+/// `append(a, a)` must be safe in itself, but no caller makes an object its own part and goes on.
+fn attaches_to_itself(unit: &Unit, test: &Test) -> bool {
+    let links_twice = |call: &Call| {
+        let (used, parameters) = (keys(unit, call, Role::Uses), unit.parameters(call.function));
+        parameters.len() == 2 && matches!(used[..], [one, other] if one == other)
+    };
+    test.calls.split_last().is_some_and(|(_, earlier)| earlier.iter().any(links_twice))
 }
 
 /// An object that was attached to another must outlive its use there.
 fn destroys_what_it_lent(unit: &Unit, fault: Fault, test: &Test) -> bool {
-    let keys = |call: &Call, role: Role| -> Vec<_> {
-        let objects = unit.objects_of(call).into_iter().filter(|object| object.role == role);
-        objects.map(|object| (object.resource, object.instance)).collect()
-    };
+    let keys = |call: &Call, role| keys(unit, call, role);
     let Some((last, earlier)) = test.calls.split_last() else { return false };
     let (users, destroyed) = (
         keys(last, Role::Uses),
@@ -40,9 +71,47 @@ fn destroys_what_it_lent(unit: &Unit, fault: Fault, test: &Test) -> bool {
 }
 
 /// To `abort` when memory runs out is a decision, and no defect.
-fn gives_up_without_memory(unit: &Unit, fault: Fault, test: &Test) -> bool {
-    let mut sources = test.settings.iter().map(|setting| unit.sources[setting.source].kind);
-    fault.kind == FaultKind::Abort && sources.any(|kind| kind == SourceKind::FailingAllocation)
+fn gives_up_without_memory(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
+    fault.kind == FaultKind::Abort
+        && reproduces(bench, fault, &mut test.clone())
+        && bench.runner.trace().lacked_memory
+}
+
+/// A type may have `uninit` beside `free`. Either is the last call on an object.
+fn uses_what_it_retired(unit: &Unit, test: &Test) -> bool {
+    test.calls.iter().enumerate().any(|(at, call)| {
+        let retires = unit.functions[call.function].manner == Manner::Retires;
+        let retired = keys(unit, call, Role::Uses);
+        let mut later = test.calls[at + 1..].iter().flat_map(|later| unit.objects_of(later));
+        retires
+            && unit.parameters(call.function).len() == 1
+            && later.any(|object| retired.contains(&(object.resource, object.instance)))
+    })
+}
+
+/// An assertion that the object was given its input, its output or a handler speaks to the caller.
+fn asserts_missing_setting(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
+    let unit = bench.unit;
+    let Some(last) = test.calls.last().filter(|_| fault.kind == FaultKind::FailedAssertion) else {
+        return false;
+    };
+    let is_unused_setter = |id: &FunctionId| {
+        unit.functions[*id].manner == Manner::Sets && test.calls.iter().all(|call| call.function != *id)
+    };
+    let setters = unit.functions[last.function].affected_by.iter().copied().filter(is_unused_setter);
+    let used = keys(unit, last, Role::Uses);
+    test.calls.len() < MAX_CALLS
+        && setters.into_iter().any(|setter| {
+            let (mut call, mut completed) = (unit.simplest_call(setter), test.clone());
+            used.iter()
+                .for_each(|&(resource, instance)| unit.redirect(&mut call, resource, Role::Uses, instance));
+            completed.calls.insert(test.calls.len() - 1, call);
+            !reproduces(bench, fault, &mut completed) && made_last_call(bench, &completed)
+        })
+}
+
+fn made_last_call(bench: &Bench, test: &Test) -> bool {
+    bench.runner.trace().calls_made >> (test.calls.len() - 1) == 1
 }
 
 /// Whether the test holds a value that real callers may well be keeping out.
@@ -109,7 +178,7 @@ fn needs_missing_set_up(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
     preparers.any(|preparer| {
         let mut prepared = test.clone();
         prepared.calls.insert(0, unit.simplest_call(preparer));
-        prepared.calls.len() <= casewright_model::MAX_CALLS && !reproduces(bench, fault, &mut prepared)
+        prepared.calls.len() <= MAX_CALLS && !reproduces(bench, fault, &mut prepared)
     })
 }
 
@@ -141,8 +210,7 @@ fn mixes_up_untyped_objects(bench: &mut Bench, fault: Fault, test: &Test) -> boo
             let mut other = test.clone();
             other.calls[made_at] = unit.simplest_call(maker);
             unit.redirect(&mut other.calls[made_at], object.resource, Role::Makes, object.instance);
-            !reproduces(bench, fault, &mut other)
-                && bench.runner.trace().calls_made >> (other.calls.len() - 1) == 1
+            !reproduces(bench, fault, &mut other) && made_last_call(bench, &other)
         },
     )
 }
@@ -161,8 +229,10 @@ fn goes_on_after_refusal(bench: &mut Bench, test: &Test) -> bool {
             && !unit.objects_of(call).is_empty()
     };
     // What an allocation or a stub refused may well be tried again, but not passed over.
-    let counts =
-        |call: &Call| is_stream(call) && (test.settings.is_empty() || call.function != last.function);
+    let counts = |call: &Call| match test.settings.is_empty() {
+        true => is_stream(call),
+        false => call.function != last.function && !keys(unit, call, Role::Uses).is_empty(),
+    };
     if !is_stream(last) || !earlier.iter().any(counts) {
         return false;
     }

@@ -10,6 +10,8 @@ use crate::shrink::Shrinker;
 
 /// How many witnesses of one line are examined before it is put down to the caller.
 const TRIES: usize = 8;
+/// The effort that goes to dropping one witness's calls, at the least: about a sixth of a second.
+const FOR_CALLS: u64 = 10_000_000;
 /// The two amounts of fuel that tell an endless loop while shrinking, and when confirming.
 const QUICK_FUEL: [u64; 2] = [15_000, 30_000];
 const PATIENT_FUEL: [u64; 2] = [1_000_000, 20_000_000];
@@ -43,6 +45,12 @@ pub fn vet(bench: &mut Bench, effort: u64) -> Vec<Finding> {
         );
     }
     findings
+}
+
+/// A fault of a linked file that its own functions bring about says nothing of the file under test.
+fn belongs_elsewhere(bench: &Bench, fault: Fault, test: &Test) -> bool {
+    !bench.program.routine_at(fault.place).under_test
+        && test.calls.iter().all(|call| bench.unit.functions[call.function].foreign)
 }
 
 fn breaks_precondition(bench: &Bench, fault: Fault) -> bool {
@@ -87,8 +95,12 @@ fn examine(bench: &mut Bench, fault: Fault, mut test: Test, effort: u64) -> Opti
     }
     bench.fit_fuel();
     let holds = |bench: &mut Bench, test: &Test, ending| shows(bench, fault, test, ending);
+    // However short the effort, the reproducer has no call to spare: the excuses go by its calls.
+    let mut shrinker = Shrinker::new(bench, test, effort.max(FOR_CALLS), holds);
+    shrinker.calls();
+    let test = shrinker.test;
     let mut test = Shrinker::new(bench, test, effort, holds).everything();
-    if is_callers_mistake(bench, fault, &test) {
+    if belongs_elsewhere(bench, fault, &test) || is_callers_mistake(bench, fault, &test) {
         return None;
     }
     bench.runner.set_layout(1);

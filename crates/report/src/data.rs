@@ -1,5 +1,6 @@
 //! What `report.json` holds. `report.schema.json` describes each field.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use casewright_files::STAMP;
@@ -226,6 +227,16 @@ impl Report {
         self.goals.retain(|goal| is_kept(&goal.suite));
         self.findings.retain(|finding| is_kept(&finding.suite));
         self.mutants.retain(|mutant| is_kept(&mutant.suite));
+    }
+
+    /// The findings, less those that repeat another suite's. A file's own suite speaks for it.
+    pub fn defects(&self) -> Vec<&FindingEntry> {
+        let sources: HashMap<&String, &String> =
+            self.suites.iter().map(|suite| (&suite.name, &suite.source)).collect();
+        let (mut findings, mut seen) = (self.findings.iter().collect::<Vec<_>>(), HashSet::new());
+        findings.sort_by_key(|finding| sources.get(&finding.suite) != Some(&&finding.file));
+        findings.retain(|finding| seen.insert((&finding.file, finding.line, &finding.kind)));
+        findings
     }
 
     /// The result does not depend on the order in which suites are added.

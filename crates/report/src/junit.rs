@@ -8,18 +8,15 @@ use crate::data::Report;
 use crate::markup::escaped;
 
 pub fn document(report: &Report) -> String {
+    let defects = report.defects();
     let counts = |tests: usize, findings: usize| {
         format!(r#"tests="{}" failures="{findings}" errors="0""#, tests + findings)
     };
     let mut xml = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!-- {STAMP} -->\n");
-    _ = writeln!(
-        xml,
-        r#"<testsuites name="casewright" {}>"#,
-        counts(report.tests.len(), report.findings.len())
-    );
+    _ = writeln!(xml, r#"<testsuites name="casewright" {}>"#, counts(report.tests.len(), defects.len()));
     for suite in &report.suites {
         let tests: Vec<_> = report.tests.iter().filter(|test| test.suite == suite.name).collect();
-        let findings: Vec<_> = report.findings.iter().filter(|finding| finding.suite == suite.name).collect();
+        let findings: Vec<_> = defects.iter().filter(|finding| finding.suite == suite.name).collect();
         let name = escaped(&suite.name);
         _ = writeln!(
             xml,

@@ -49,7 +49,7 @@ pub fn log(report: &Report, folder: &Path) -> String {
         "properties": { "stamp": STAMP },
         "runs": [{
             "tool": { "driver": { "name": "casewright", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
-            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+            "results": report.defects().into_iter().map(result).collect::<Vec<_>>(),
         }],
     });
     format!("{log:#}\n")

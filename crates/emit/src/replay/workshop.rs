@@ -51,8 +51,9 @@ impl Finished {
 impl Workshop {
     pub fn new(context: &Context) -> Result<Self> {
         let unit: &Unit = context.unit;
-        let scratch =
-            tempfile::Builder::new().prefix("casewright-").tempdir().context("no scratch folder")?;
+        let is_kept = std::env::var_os("CASEWRIGHT_KEEP_REPLAY").is_some();
+        let scratch = tempfile::Builder::new().prefix("casewright-").disable_cleanup(is_kept).tempdir();
+        let scratch = scratch.context("no scratch folder")?;
         let home = Home { folder: scratch.path().canonicalize()?, name: "replay".into() };
         home.write(&support::files(Framework::Plain))?;
         home.write(&[(home.redirects(), redirect::header(context))])?;

@@ -45,6 +45,7 @@ pub fn library_block(size: usize) -> usize {
 fn refuses(size: usize) -> bool {
     let refused = scripts::allocation_fails() || size >= IMPOSSIBLE;
     if refused {
+        world().scripts.lacked_memory = true;
         observe::set_scripted_errno(libc::ENOMEM);
     }
     refused

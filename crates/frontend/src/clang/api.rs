@@ -33,6 +33,13 @@ pub struct RawLocation {
     offset: c_uint,
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RawRange {
+    data: [usize; 2],
+    offsets: [c_uint; 2],
+}
+
 type ChildVisitor = extern "C" fn(RawCursor, RawCursor, *mut c_void) -> c_int;
 type FieldVisitor = extern "C" fn(RawCursor, *mut c_void) -> c_int;
 
@@ -68,6 +75,7 @@ casewright_toolchain::dynamic_api! {
     fn clang_Cursor_hasVarDeclGlobalStorage(cursor: RawCursor) -> c_int;
     fn clang_isCursorDefinition(cursor: RawCursor) -> c_uint;
     fn clang_getCursorLinkage(cursor: RawCursor) -> c_int;
+    fn clang_getCursorVisibility(cursor: RawCursor) -> c_int;
     fn clang_getCursorTLSKind(cursor: RawCursor) -> c_int;
     fn clang_Cursor_getStorageClass(cursor: RawCursor) -> c_int;
     fn clang_Cursor_isFunctionInlined(cursor: RawCursor) -> c_uint;
@@ -89,6 +97,11 @@ casewright_toolchain::dynamic_api! {
     fn clang_EvalResult_dispose(result: Handle);
 
     fn clang_getCursorLocation(cursor: RawCursor) -> RawLocation;
+    fn clang_getCursorExtent(cursor: RawCursor) -> RawRange;
+    fn clang_getRangeStart(range: RawRange) -> RawLocation;
+    fn clang_getRangeEnd(range: RawRange) -> RawLocation;
+    fn clang_getFileContents(unit: Handle, file: Handle, size: *mut usize) -> *const u8;
+    fn clang_getFileName(file: Handle) -> RawString;
     fn clang_Location_isInSystemHeader(location: RawLocation) -> c_int;
     fn clang_getExpansionLocation(
         location: RawLocation, file: *mut Handle, line: *mut c_uint, column: *mut c_uint, offset: *mut c_uint,

@@ -9,6 +9,7 @@ mod api;
 pub mod kinds;
 
 use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
@@ -195,6 +196,10 @@ impl<'a> Cursor<'a> {
         unsafe { clang_getCursorLinkage(self.0) == 4 }
     }
 
+    pub fn is_hidden(self) -> bool {
+        unsafe { clang_getCursorVisibility(self.0) == 1 }
+    }
+
     pub fn says_extern(self) -> bool {
         unsafe { clang_Cursor_getStorageClass(self.0) == 2 }
     }
@@ -228,17 +233,40 @@ impl<'a> Cursor<'a> {
 
     /// The line, after macro expansion, and whether it is in the file that was parsed.
     pub fn line(self) -> (u32, bool) {
-        let (mut file, mut line) = (null_mut(), 0);
+        let place = Place::of(unsafe { clang_getCursorLocation(self.0) });
+        (place.line, unsafe { clang_File_isEqual(place.file, self.1.main_file) != 0 })
+    }
+
+    /// Empty for what the compiler itself declares.
+    pub fn file_name(self) -> String {
+        text(unsafe { clang_getFileName(Place::of(clang_getCursorLocation(self.0)).file) })
+    }
+
+    /// The text of its file, and where it is in that.
+    pub fn in_text(self) -> Option<(&'a [u8], Range<usize>)> {
         unsafe {
-            clang_getExpansionLocation(
-                clang_getCursorLocation(self.0),
-                &mut file,
-                &mut line,
-                null_mut(),
-                null_mut(),
-            );
-            (line, clang_File_isEqual(file, self.1.main_file) != 0)
+            let (extent, mut size) = (clang_getCursorExtent(self.0), 0);
+            let (start, end) = (Place::of(clang_getRangeStart(extent)), Place::of(clang_getRangeEnd(extent)));
+            let file = Some(start.file).filter(|file| !file.is_null())?;
+            let bytes = clang_getFileContents(self.1.unit, file, &mut size);
+            let range = start.offset as usize..end.offset as usize;
+            (!bytes.is_null()).then(|| (std::slice::from_raw_parts(bytes, size), range))
         }
+    }
+}
+
+/// A location, after macro expansion.
+struct Place {
+    file: Handle,
+    line: u32,
+    offset: u32,
+}
+
+impl Place {
+    fn of(location: RawLocation) -> Self {
+        let (mut file, mut line, mut offset) = (null_mut(), 0, 0);
+        unsafe { clang_getExpansionLocation(location, &mut file, &mut line, null_mut(), &mut offset) };
+        Self { file, line, offset }
     }
 }
 

@@ -25,6 +25,7 @@ impl<'a> Walker<'a, '_> {
         let id = self.linked.routine_ids[self.file][index];
         let routine = &self.linked.routines[id];
         self.facts.calls.push(id);
+        self.facts.calls_by_name.push(id);
         if routine.name().starts_with("__builtin_expect") {
             return *values.first()?;
         }

@@ -21,6 +21,8 @@ use crate::syntax::{CType, Record};
 pub struct Facts<'a> {
     /// The routines that it calls, directly or by pointer, or names.
     pub calls: Vec<usize>,
+    /// Those that it calls directly.
+    pub calls_by_name: Vec<usize>,
     /// Members and statics.
     pub reads: Vec<Slot>,
     pub writes: Vec<(Slot, Written)>,

@@ -6,6 +6,7 @@ use casewright_files::nearest_name;
 use crate::Options;
 use crate::flow::Flow;
 use crate::linked::{Linked, Routine};
+use crate::syntax::CType;
 
 pub struct Entries {
     pub tested: Vec<usize>,
@@ -135,7 +136,13 @@ fn public(linked: &Linked, flow: &Flow, own: &[usize]) -> Vec<usize> {
         || !own.iter().any(|&id| is_external(id));
     let mut is_called = vec![false; linked.routines.len()];
     for (caller, facts) in flow.facts.iter().enumerate() {
-        facts.calls.iter().filter(|&&callee| callee != caller).for_each(|&callee| is_called[callee] = true);
+        // The C library calls what it is given, as `qsort` does; so may a stub.
+        let passes_on = facts.calls_by_name.iter().any(|&callee| {
+            linked.routines[callee].body().is_none()
+                && linked.parameter_types(callee).any(CType::is_function_pointer)
+        });
+        let callees = if passes_on { &facts.calls } else { &facts.calls_by_name };
+        callees.iter().filter(|&&callee| callee != caller).for_each(|&callee| is_called[callee] = true);
     }
     let is_called_by_type = |id: usize| {
         let ty = linked.main().ty(linked.routines[id].declaration.ty);

@@ -41,10 +41,15 @@ impl<'a> Builder<'_, 'a> {
             returns_new,
             success: if makes { resources::success(linked, routine) } else { Success::Always },
             entry,
-            forced: forced || (scope.fills_state && returns_new.is_none() && !makes),
+            forced: forced
+                || self.helpers.contains(routine)
+                || (scope.fills_state && returns_new.is_none() && !makes),
             prepares: (writes_statics && is_set_up && !forced) || self.options.hints.sets_up(name),
+            foreign: linked.routines[routine].file > 0,
+            manner: Words::of(name).manner(),
             sources: self.sources_of(&scope),
             affected_by: Vec::new(),
+            must_precede: Vec::new(),
             uses_libm: reach
                 .routines
                 .ones()

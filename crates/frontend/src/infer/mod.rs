@@ -5,6 +5,7 @@ mod buffers;
 mod callbacks;
 mod entries;
 mod functions;
+mod helpers;
 mod objects;
 mod records;
 mod relations;
@@ -19,7 +20,7 @@ mod world;
 use anyhow::Result;
 use casewright_model::{CalleeId, Function, ShapeId, SourceFile, StubId, TypeId, Unit};
 use entries::Entries;
-
+use fixedbitset::FixedBitSet;
 use objects::Objects;
 use relations::Relations;
 use rustc_hash::FxHashMap;
@@ -45,6 +46,8 @@ struct Builder<'b, 'a> {
     /// Of each routine that a test may call.
     reaches: &'b FxHashMap<usize, Reach>,
     everything: &'b Reach,
+    /// The routines that only their own module may call.
+    helpers: FixedBitSet,
     unit: Unit,
     origins: Origins,
     types: types::Types,
@@ -100,6 +103,11 @@ fn with_entries<'a>(
         objects: &objects,
         reaches: &reaches,
         everything: &flow.everything,
+        helpers: if options.functions.is_empty() {
+            helpers::find(linked, flow, &objects, &entries.callable)
+        } else {
+            FixedBitSet::new()
+        },
         unit: outline(linked, options, entries),
         origins: Origins::default(),
         types: types::Types::default(),

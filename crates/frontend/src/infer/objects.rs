@@ -270,9 +270,12 @@ impl<'o, 'a> Objects<'o, 'a> {
         let allocates_it = |holder: &&Parsed| {
             let members =
                 holder.records.iter().flat_map(|other| other.members.iter().zip(flow.members(other)));
-            members.filter(|(_, slot)| flow.everything.allocates.contains(slot.index())).any(|(member, _)| {
-                holder.ty(member.ty).pointed_record().is_some_and(|inner| inner.key == record.key)
-            })
+            members.filter(|(_, slot)| flow.everything.allocates.contains(slot.index())).any(
+                |(member, slot)| {
+                    let casts = flow.casts(slot).into_iter().filter_map(CType::record);
+                    casts.chain(holder.ty(member.ty).pointed_record()).any(|inner| inner.key == record.key)
+                },
+            )
         };
         flow.facts.iter().enumerate().any(returns_it)
             || (is_large_state(file, record)

@@ -178,7 +178,26 @@ impl Builder<'_, '_> {
             sources.sort_unstable();
             sources.dedup();
             self.unit.functions[at].sources = sources;
+            self.order(at, variants);
             self.unit.functions[at].affected_by = earlier.into_iter().map(FunctionId::new).collect();
+        }
+    }
+
+    /// A rule about a function holds for those that call it too.
+    fn order(&mut self, at: usize, variants: &[Variant]) {
+        let (routines, own) = (&self.linked.routines, variants[at].routine);
+        let mut names: Vec<&String> = routines[own].declaration.must_precede.iter().collect();
+        names.sort_unstable();
+        names.dedup();
+        for name in names {
+            let Some(named) = routines.iter().position(|routine| routine.name() == name) else { continue };
+            let calls_it = |(_, other): &(usize, &Variant)| {
+                other.routine != own && self.reaches[&other.routine].routines.contains(named)
+            };
+            let later = variants.iter().enumerate().filter(calls_it).map(|(other, _)| FunctionId::new(other));
+            let function = &mut self.unit.functions[at];
+            function.must_precede.extend(later);
+            function.assumptions.push(format!("it is called before {name}, as its comment says"));
         }
     }
 }

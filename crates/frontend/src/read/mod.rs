@@ -1,11 +1,12 @@
 //! Reads one file through libclang, once, into plain data.
 
 mod body;
+mod comments;
 mod types;
 
 use anyhow::{Context, Result, ensure};
 use casewright_model::SourceFile;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clang::kinds::cursor;
 use crate::clang::{Cursor, Translation, Type};
@@ -35,6 +36,8 @@ struct Reader<'a> {
     parsed: Parsed,
     /// Every file-scope declaration of each function and variable, by the first.
     redeclarations: FxHashMap<usize, Vec<Cursor<'a>>>,
+    /// Of the user's functions. The system's have names such as `read` and `time`, which comments use as words.
+    function_names: FxHashSet<String>,
     typedef_names: FxHashMap<usize, String>,
     known_types: FxHashMap<usize, Ty>,
     known_records: FxHashMap<usize, usize>,
@@ -76,6 +79,9 @@ impl<'a> Reader<'a> {
             cursor::FUNCTION | cursor::VARIABLE => {
                 let first = declaration.first_declaration().identity();
                 self.redeclarations.entry(first).or_default().push(declaration);
+                if declaration.kind() == cursor::FUNCTION && !declaration.in_system_header() {
+                    self.function_names.insert(declaration.name());
+                }
             }
             cursor::TYPEDEF => {
                 let target = declaration.typedef_target().canonical();
@@ -132,6 +138,8 @@ impl<'a> Reader<'a> {
                 Some(definition) => definition.in_system_header(),
                 None => all.iter().any(|declaration| declaration.in_system_header()),
             },
+            header: mention.first_declaration().file_name().rsplit('/').next().unwrap_or_default().into(),
+            must_precede: self.must_precede(&all),
             at_file_scope: !all.is_empty(),
             inline: best.is_inline(),
             inline_only: external
@@ -140,6 +148,7 @@ impl<'a> Reader<'a> {
                 && !self.parsed.names.contains("__GNUC_GNU_INLINE__"),
             never_returns: attributes.to_lowercase().contains("noreturn")
                 || best.ty().spelling().ends_with("((noreturn))"),
+            hidden: external && best.is_hidden(),
             weak: external
                 && best.has_attributes()
                 && best.printed().split('{').next().is_some_and(|head| head.contains("((weak")),
@@ -149,6 +158,15 @@ impl<'a> Reader<'a> {
         self.known_functions.insert(first, self.parsed.functions.len());
         self.parsed.functions.push(declaration);
         self.parsed.functions.len() - 1
+    }
+
+    fn must_precede(&self, declarations: &[Cursor]) -> Vec<String> {
+        let read = |declaration: &Cursor| {
+            let (text, range) = declaration.in_text().filter(|_| !declaration.in_system_header())?;
+            let is_function = |word: &str| self.function_names.contains(word);
+            Some(comments::must_precede(&comments::beside(text, range)?, &declaration.name(), is_function))
+        };
+        declarations.iter().filter_map(read).flatten().collect()
     }
 
     fn parameters(&mut self, function: Cursor<'a>) -> Vec<Parameter> {

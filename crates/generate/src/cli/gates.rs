@@ -33,7 +33,7 @@ impl Gates {
             ));
         }
         if self.fail_on_findings && !report.findings.is_empty() {
-            failures.push(format!("there are findings: {}", report.findings.len()));
+            failures.push(format!("there are findings: {}", report.defects().len()));
         }
         failures.iter().for_each(|failure| eprintln!("casewright: {failure}"));
         Ok((!failures.is_empty()).into())

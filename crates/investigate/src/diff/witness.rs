@@ -45,6 +45,7 @@ impl Runner for Both<'_, '_> {
             states: &[],
             births: 0,
             called_back: false,
+            lacked_memory: false,
             steps: TRIAL_COST,
             peak_bytes: 0,
             calls_made: self.calls_made,

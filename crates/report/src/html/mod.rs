@@ -101,7 +101,7 @@ fn headline(report: &Report) -> String {
             "<div><b>{killed} of {killable}</b>mutants killed{bar}{equivalent} more proved equivalent</div>"
         );
     }
-    for (count, noun) in [(report.tests.len(), "passing test"), (report.findings.len(), "finding")] {
+    for (count, noun) in [(report.tests.len(), "passing test"), (report.defects().len(), "finding")] {
         _ = write!(cards, "<div><b>{}</div>", counted(count, noun).replacen(' ', "</b>", 1));
     }
     format!(r#"<div class="cards">{cards}</div>"#)
@@ -193,7 +193,7 @@ impl Page<'_> {
     }
 
     fn findings(&mut self) {
-        for finding in &self.report.findings {
+        for finding in self.report.defects() {
             let program = self.read(&finding.reproducer).unwrap_or_default();
             let main = program.rfind("int main(void)").map_or(&*program, |start| &program[start..]);
             _ = writeln!(
