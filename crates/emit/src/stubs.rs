@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use casewright_model::{
-    Callee, CalleeId, Effect, Form, GlobalId, ShapeId, StubId, StubOrigin, Type, TypeKind,
+    Callee, CalleeId, Effect, Form, GlobalId, Padding, ShapeId, StubId, StubOrigin, Type, TypeKind,
 };
 
 use crate::body::Body;
@@ -172,9 +172,11 @@ fn stub(context: &Context, id: StubId, callees: &mut BTreeSet<CalleeId>) -> (Str
     body.push(format!("CALLED({});", recorded.join(", ")));
     let mut effects: Vec<&AnswerMember> = members.iter().collect();
     effects.sort_by_key(|member| is_final(member.effect));
+    let value = |member: &AnswerMember| {
+        if member.is_whole { answer.clone() } else { format!("{answer}.{}", member.name) }
+    };
     for member in effects {
-        let value = if member.is_whole { answer.clone() } else { format!("{answer}.{}", member.name) };
-        body.push(effect(context, id, member, &value, &parameters));
+        body.push(effect(context, id, member, [&value(member), &value(&members[0])], &parameters));
     }
     let result = &unit.types[stub.result];
     if !stub.effects.iter().copied().any(is_final) && !matches!(result.kind, TypeKind::Void) {
@@ -213,7 +215,7 @@ fn effect(
     context: &Context,
     id: StubId,
     member: &AnswerMember,
-    value: &str,
+    [value, result]: [&str; 2],
     parameters: &[String],
 ) -> String {
     let unit = context.unit;
@@ -238,8 +240,17 @@ fn effect(
             format!("STORE({}, (void *){{FRESH({value})}});", parameters[parameter])
         }
         Effect::Store { parameter } => format!("STORE({}, {value});", parameters[parameter]),
-        Effect::Fill { parameter, limit } => {
-            format!("FILL({}, {value}, {});", parameters[parameter], parameters[limit])
+        Effect::Fill { parameter, limit, padding } => {
+            let (target, limit) = (&parameters[parameter], &parameters[limit]);
+            match padding {
+                Padding::None => format!("FILL({target}, {value}, {limit});"),
+                Padding::UpToResult => format!("DELIVER({target}, {value}, {limit}, {result});"),
+                Padding::UpToResultOrLimit => {
+                    format!(
+                        "DELIVER({target}, {value}, {limit}, {result} ? (long long){result} : (long long){limit});"
+                    )
+                }
+            }
         }
         Effect::Errno => format!("ERRNO = {value} != 0 ? {value} : ERRNO;"),
         Effect::Exit => format!("EXIT({value});"),

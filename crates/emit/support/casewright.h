@@ -107,6 +107,8 @@
 #define NEXT_ANSWER(stub, usual) (*(stub##_answer *)cw_next_answer(#stub, &usual))
 #define STORE(pointer, value) cw_copy(pointer, &value, sizeof value)
 #define FILL(pointer, bytes, limit) cw_fill(pointer, bytes, limit)
+/* Like FILL, with zeros after the bytes, up to the count. */
+#define DELIVER(pointer, bytes, limit, count) cw_deliver(pointer, bytes, limit, count)
 /* A new copy of a stream or heap block, since the caller will close or free it. */
 #define FRESH(pointer) cw_fresh(pointer)
 #define EXIT(status) cw_exit(status)

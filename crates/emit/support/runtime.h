@@ -77,6 +77,7 @@ void cw_script(const char *, const void *, cw_size, cw_size);
 const void *cw_next_answer(const char *, const void *);
 void *cw_fresh(const volatile void *);
 void cw_fill(const volatile void *, struct cw_bytes, cw_size);
+void cw_deliver(const volatile void *, struct cw_bytes, cw_size, long long);
 struct cw_value cw_integer(long long);
 struct cw_value cw_real(double);
 struct cw_value cw_string(const char *);

@@ -43,6 +43,13 @@ void cw_fill(const volatile void *target, struct cw_bytes bytes, cw_size limit)
     cw_copy(target, bytes.cw_start, bytes.cw_count < limit ? bytes.cw_count : limit);
 }
 
+void cw_deliver(const volatile void *target, struct cw_bytes bytes, cw_size limit, long long count)
+{
+    for (long long at = 0; target && at < count && (cw_size)at < limit; at++)
+        ((char *)target)[at] = 0;
+    cw_fill(target, bytes, limit);
+}
+
 /* ---- The calls that stubs receive ---- */
 
 enum { CW_ANY, CW_NOT_NULL, CW_INTEGER, CW_REAL, CW_STRING, CW_POINTER, CW_MOST_EXPECTED = 256 };

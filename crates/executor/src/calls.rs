@@ -144,11 +144,12 @@ fn make(index: usize, call: &Call) {
     if observed || world.layout != 0 {
         fill_stack(world.garbage());
     }
-    world.set_errno(0);
+    world.set_errno(world.left_errno);
     control().place = abi::NONE;
     let thunk = world.export(world.image.exports.calls[call.function.index()]);
     // SAFETY: the export has this type. What it then does is for the checks and the sandbox to catch.
     unsafe { std::mem::transmute::<usize, extern "C" fn(usize, usize)>(thunk)(FRAME, result) };
+    crate::world::world().keep_errno();
     if has_objects {
         // SAFETY: the plan mapped room for the largest result.
         let born = objects::settle(function, call, unsafe { space::bytes(result, result_size) });

@@ -164,6 +164,13 @@ impl StubCall {
         number.map_or(0, |number| number.rank(self.argument(parameter)))
     }
 
+    /// The result is the answer's first member, and so is in place before the other effects.
+    fn returned(&self, unit: &Unit) -> i128 {
+        let ty = &unit.types[self.stub.result];
+        // SAFETY: the thunk passes room for the result.
+        ty.number().map_or(0, |number| number.rank(read_raw(unsafe { space::bytes(self.result, ty.size) })))
+    }
+
     fn apply(&self, unit: &Unit, effect: Effect, shape: ShapeId, value: &Value) {
         let raw = if let Value::Number(raw) = *value { raw } else { 0 };
         match effect {
@@ -195,9 +202,14 @@ impl StubCall {
                     }
                 }
             }
-            Effect::Fill { parameter, limit } if self.argument(parameter) != 0 => {
-                let most = self.limit(unit, limit).max(0) as usize;
-                copy_out(unit, shape, value, self.argument(parameter) as usize, most);
+            Effect::Fill { parameter, limit, padding } if self.argument(parameter) != 0 => {
+                let (to, most) = (self.argument(parameter) as usize, self.limit(unit, limit).max(0) as usize);
+                let padded = padding.count(self.returned(unit), most);
+                ending::check(to, padded, Access::Write);
+                ending::burn(padded);
+                // SAFETY: the range was just checked.
+                unsafe { space::bytes(to, padded) }.fill(0);
+                copy_out(unit, shape, value, to, most);
             }
             Effect::Errno if raw != 0 => observe::set_scripted_errno(raw as i32),
             Effect::Exit => ending::exit(raw as i32),

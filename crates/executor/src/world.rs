@@ -50,6 +50,8 @@ pub struct World {
     /// What may be read of the C library's memory.
     pub library: Vec<Range<usize>>,
     pub errno: *mut i32,
+    /// What the last call left in `errno`. The next one finds it there, whatever we did between them.
+    pub left_errno: i32,
     pub fuel: i64,
     pub layout: u32,
 
@@ -120,6 +122,7 @@ impl World {
             library: crate::runtime::prepare_library(),
             // SAFETY: always valid, for the thread that asks.
             errno: unsafe { libc::__errno_location() },
+            left_errno: 0,
             fuel: model::USUAL_FUEL as i64,
             layout: 0,
             run: 0,
@@ -162,7 +165,7 @@ impl World {
         self.streams.reset();
         self.comparisons.reset();
         (self.scripts.kept_alive_at, self.scripts.called_back) = (None, false);
-        self.scripts.lacked_memory = false;
+        (self.scripts.lacked_memory, self.left_errno) = (false, 0);
         self.varargs.lacking = None;
     }
 
@@ -182,6 +185,11 @@ impl World {
     pub fn listed(&self, table: usize, index: usize) -> usize {
         // SAFETY: the thunk lists every callee and global of the unit.
         unsafe { space::read(self.export(table) + index * 8) }
+    }
+
+    pub fn keep_errno(&mut self) {
+        // SAFETY: the pointer is this thread's `errno`.
+        self.left_errno = unsafe { *self.errno };
     }
 
     pub fn set_errno(&mut self, value: i32) {

@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result};
-use casewright_model::{Callee, Field, Form, Function, MAX_VARARGS, Number, Stub, TypeId, TypeKind, Unit};
+use casewright_model::{
+    Callee, Field, Form, Function, MAX_VARARGS, Number, Stub, THUNK_FILE, TypeId, TypeKind, Unit,
+};
 
 use crate::hints::Hints;
 use crate::infer::Origins;
@@ -164,7 +166,7 @@ fn write_call<'a>(
             )?;
         }
         // Or the thunks that follow would pass for the user's code.
-        text.push_str("#line 1 \"<stdin>\"\n    }\n");
+        writeln!(text, "#line 1 \"{THUNK_FILE}\"\n    }}")?;
     }
     let call = format!("{}({})", function.name, arguments.join(", "));
     match unit.types[function.result].kind {

@@ -1,10 +1,11 @@
 //! One file's part in a run, and how much of it an earlier run has done.
 
+use casewright_model::GoalKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use casewright_files::digest;
-use casewright_report::{Kind, Report, Tally};
+use casewright_report::{Report, Tally};
 use casewright_store::{Recipe, Stored};
 
 use crate::reports::unreported_mark;
@@ -86,7 +87,7 @@ impl Job<'_> {
     }
 
     fn summary(&self, stored: &Stored, report: &Report) -> String {
-        let tally = Tally::of(Kind::Branch, report.goals.iter().filter(|goal| goal.suite == stored.name));
+        let tally = Tally::of(GoalKind::Branch, report.goals.iter().filter(|goal| goal.suite == stored.name));
         let tests = report.tests.iter().filter(|test| test.suite == stored.name).count();
         let mut cells = vec![self.path.display().to_string(), "unchanged".into()];
         cells.push(format!("{} of {} branch outcomes", tally.covered, tally.total()));

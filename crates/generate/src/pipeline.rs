@@ -44,11 +44,7 @@ pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan, reports: &Re
     let own = job.stored(settings)?;
     let shards = job.shards.iter().map(|path| Stored::read(path)).collect::<Result<Vec<_>>>()?;
     let mut stored = history(own.as_ref(), &shards, &code);
-    let had = |name: &str| {
-        let mut functions = own.iter().flat_map(|own| &own.functions);
-        names.is_defined(program, name) || functions.any(|function| function.name == name)
-    };
-    let (justifications, warnings) = settings.justifications.apply(&job.suite_name(settings)?, &goals, had);
+    let justifications = settings.justifications.reasons(&job.suite_name(settings)?, &goals);
     let mut earlier = Earlier::new(&compiled, &names, &goals);
     own.into_iter().try_for_each(|own| earlier.take_in(own, &code, false))?;
     let only_if_new = earlier.has_tests();
@@ -98,7 +94,7 @@ pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan, reports: &Re
 
     let accepted = Some(&earlier.changes).filter(|changes| !changes.is_empty());
     let mut text: String = accepted.iter().map(|changes| format!("accepted: {changes}\n")).collect();
-    let notes = [&earlier.notes, &elsewhere.notes, &seed_notes, &warnings].into_iter().flatten();
+    let notes = [&earlier.notes, &elsewhere.notes, &seed_notes].into_iter().flatten();
     text.extend(notes.map(|note| format!("note: {}\n", note.replace(char::is_control, " "))));
     terminal::print(&(text + &casewright_report::summary(unit, program, &suite, &written)));
     Ok(Duration::from_secs_f64(suite.effort.search_seconds))

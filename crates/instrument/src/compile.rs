@@ -11,8 +11,6 @@ use casewright_model::SourceFile;
 #[derive(Clone, Debug)]
 pub struct Bitcode(pub(crate) Arc<[u8]>);
 
-/// What the thunk's file is called in debug information.
-pub(crate) const THUNK_FILE: &str = "<stdin>";
 /// What a file's own `main` is compiled as.
 pub(crate) const MAIN: &str = "casewright_main";
 

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use casewright_model::{StubOrigin, Unit};
+use casewright_model::{StubOrigin, THUNK_FILE, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi;
-use crate::compile::{Bitcode, MAIN, THUNK_FILE};
+use crate::compile::{Bitcode, MAIN};
 use crate::llvm::{Context, Linkage, Module, Value};
 use crate::mapping::{Mapping, Mappings};
 use crate::references::References;

@@ -149,6 +149,7 @@ pub struct Goal {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum GoalKind {
     Branch,
     Mcdc,

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Field, FunctionId, GlobalId, ResourceId, Shape, ShapeId, SourceId, StubId, Type, TypeId};
 
+/// What clang calls the thunk, which it reads from a pipe.
+pub const THUNK_FILE: &str = "<stdin>";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Unit {
     /// The file under test, then those linked to it.
@@ -154,11 +157,31 @@ pub enum Effect {
     /// Stores it where this parameter points.
     Store { parameter: usize },
     /// Copies its bytes to where this parameter points, but no more than the parameter `limit` says.
-    Fill { parameter: usize, limit: usize },
+    Fill { parameter: usize, limit: usize, padding: Padding },
     /// Sets `errno` to it, unless it is zero.
     Errno,
     /// Never returns: ends the test as `exit` with this status would.
     Exit,
+}
+
+/// A stub like `read` delivers all that its result claims. Zeros make up what the script leaves out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Padding {
+    None,
+    UpToResult,
+    /// Likewise, and up to the limit for a result of zero, which may mean success.
+    UpToResultOrLimit,
+}
+
+impl Padding {
+    /// How many bytes are delivered at the least.
+    pub fn count(self, result: i128, limit: usize) -> usize {
+        match self {
+            Self::None => 0,
+            Self::UpToResultOrLimit if result == 0 => limit,
+            _ => result.clamp(0, limit as i128) as usize,
+        }
+    }
 }
 
 /// A function that a test may pass by pointer.

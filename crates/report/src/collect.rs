@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use casewright_emit::{Written, fault_id, fault_words, goal_words, relative};
-use casewright_model::{Fate, GoalId, GoalKind, MOST_MEMORY, PlaceId, Program, Suite, Unit, Verdict};
+use casewright_model::{Fate, GoalId, MOST_MEMORY, PlaceId, Program, Suite, Unit, Verdict};
 
 use crate::data::*;
 
@@ -40,13 +40,7 @@ pub fn report(unit: &Unit, program: &Program, suite: &Suite, written: &Written, 
             let (file, line, function) = located(goal.place);
             GoalEntry {
                 suite: written.name.clone(),
-                kind: match goal.kind {
-                    GoalKind::Mcdc => Kind::Mcdc,
-                    GoalKind::AllUses => Kind::AllUses,
-                    GoalKind::Path => Kind::Path,
-                    GoalKind::WorstCase => Kind::WorstCase,
-                    _ => Kind::Branch,
-                },
+                kind: goal.kind,
                 file,
                 line,
                 column: goal.column,

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use casewright_files::STAMP;
+use casewright_model::GoalKind;
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
@@ -138,16 +139,6 @@ pub struct TestEntry {
     pub undefined: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    Branch,
-    Mcdc,
-    AllUses,
-    Path,
-    WorstCase,
-}
-
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -160,7 +151,7 @@ pub enum Status {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GoalEntry {
     pub suite: String,
-    pub kind: Kind,
+    pub kind: GoalKind,
     pub file: String,
     pub line: u32,
     pub column: u32,
@@ -202,7 +193,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn of<'g>(kind: Kind, goals: impl IntoIterator<Item = &'g GoalEntry>) -> Self {
+    pub fn of<'g>(kind: GoalKind, goals: impl IntoIterator<Item = &'g GoalEntry>) -> Self {
         let mut tally = Self::default();
         for goal in goals.into_iter().filter(|goal| goal.kind == kind) {
             *match goal.status {

@@ -1,12 +1,13 @@
 //! Coverage as an lcov tracefile.
 
+use casewright_model::GoalKind;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
 use casewright_files::STAMP;
 
-use crate::data::{FromRoot, Kind, Report};
+use crate::data::{FromRoot, Report};
 
 /// One source file's counts, summed over the suites that include it.
 #[derive(Default)]
@@ -26,7 +27,7 @@ pub fn by_file(report: &Report) -> BTreeMap<&str, FileCounts<'_>> {
         file.functions.entry(&function.name).or_insert((first, 0)).1 += function.calls;
         function.lines.iter().for_each(|&(line, count)| *file.lines.entry(line).or_default() += count);
     }
-    for goal in report.goals.iter().filter(|goal| goal.kind == Kind::Branch) {
+    for goal in report.goals.iter().filter(|goal| goal.kind == GoalKind::Branch) {
         let line = files.entry(&goal.file).or_default().branches.entry(goal.line).or_default();
         line.entry(&goal.suite).or_default().push(goal.hits);
     }

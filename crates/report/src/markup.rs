@@ -1,6 +1,7 @@
 //! Wording and escaping that several reports share.
 
-use crate::data::{Kind, SuiteEntry, WorstCaseEntry};
+use crate::data::{SuiteEntry, WorstCaseEntry};
+use casewright_model::GoalKind;
 
 /// Text that stays text in HTML and XML, inside an attribute too.
 pub fn escaped(text: &str) -> String {
@@ -24,11 +25,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 /// The kinds of goal that are counted, with what to call them.
-pub const KINDS: [(Kind, &str); 4] = [
-    (Kind::Branch, "branch outcomes"),
-    (Kind::Mcdc, "MC/DC"),
-    (Kind::AllUses, "def-use pairs"),
-    (Kind::Path, "paths"),
+pub const KINDS: [(GoalKind, &str); 4] = [
+    (GoalKind::Branch, "branch outcomes"),
+    (GoalKind::Mcdc, "MC/DC"),
+    (GoalKind::AllUses, "def-use pairs"),
+    (GoalKind::Path, "paths"),
 ];
 
 impl WorstCaseEntry {

@@ -1,12 +1,13 @@
 //! The summary that ends a run.
 
+use casewright_model::GoalKind;
 use std::path::Path;
 
 use casewright_emit::Written;
 use casewright_model::{Program, Suite, Unit};
 
 use crate::collect;
-use crate::data::{GoalEntry, Kind, MutantEntry, MutantStatus, Report, Status, Tally};
+use crate::data::{GoalEntry, MutantEntry, MutantStatus, Report, Status, Tally};
 use crate::markup::{KINDS, counted};
 
 /// The page has the rest.
@@ -22,8 +23,7 @@ pub fn summary(unit: &Unit, program: &Program, suite: &Suite, written: &Written)
     let functions = function_names(&report);
     let seconds =
         effort.compile_seconds + effort.search_seconds + effort.refine_seconds + effort.replay_seconds;
-    let mut headline =
-        vec![entry.source.clone(), counted(functions.len().max(entry.functions.len()), "function")];
+    let mut headline = vec![entry.source.clone(), counted(entry.functions.len(), "function")];
     headline.extend(coverage(&report.goals.iter().collect::<Vec<_>>(), " branch outcomes"));
     headline.extend(entry.mutation.map(|score| {
         let proved = if score.equivalent > 0 {
@@ -103,11 +103,11 @@ fn function_names(report: &Report) -> Vec<&str> {
 }
 
 fn coverage(goals: &[&GoalEntry], branch_words: &str) -> Vec<String> {
-    let cell = |(kind, words): (Kind, &str)| {
+    let cell = |(kind, words): (GoalKind, &str)| {
         let tally = Tally::of(kind, goals.iter().copied());
         let proved =
             if tally.infeasible > 0 { format!(" ({} infeasible)", tally.infeasible) } else { String::new() };
-        let words = if kind == Kind::Branch { branch_words.into() } else { format!(" {words}") };
+        let words = if kind == GoalKind::Branch { branch_words.into() } else { format!(" {words}") };
         (tally.total() > 0).then(|| format!("{} of {}{words}{proved}", tally.covered, tally.total()))
     };
     KINDS.into_iter().filter_map(cell).collect()
@@ -128,7 +128,7 @@ fn open_goals(goals: &[&GoalEntry], lines: &mut Vec<String>) {
     let mut open: Vec<_> = goals.iter().filter(|goal| goal.status == Status::Open).collect();
     let all = open.len();
     open.retain(|goal| goal.justification.is_empty());
-    open.sort_by_key(|goal| goal.kind != Kind::Branch);
+    open.sort_by_key(|goal| goal.kind != GoalKind::Branch);
     for goal in open.iter().take(MOST_OPEN_GOALS) {
         let file = Path::new(&goal.file).file_name().unwrap_or_default().display();
         lines.push(format!("    open  {file}:{}  {}: {}", goal.line, goal.description, goal.reason));

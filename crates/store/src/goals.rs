@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use casewright_model::{Mutant, Program};
+use casewright_model::{GoalKind, Mutant, Program};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,6 +17,20 @@ pub struct GoalKey {
     pub after: usize,
 }
 
+impl GoalKey {
+    /// From the function, kind, condition and outcome of each of a suite's goals, in their order.
+    pub fn of_all<'a>(goals: impl Iterator<Item = (&'a str, GoalKind, &'a str, bool)>) -> Vec<Self> {
+        let keys = goals.map(|(function, kind, condition, outcome)| Self {
+            function: function.into(),
+            kind: format!("{kind:?}").to_lowercase(),
+            condition: condition.into(),
+            outcome,
+            after: 0,
+        });
+        numbered(keys).map(|(key, after)| Self { after, ..key }).collect()
+    }
+}
+
 /// Each key with how many equal ones come before it.
 pub(crate) fn numbered<K: Clone + Eq + std::hash::Hash>(
     keys: impl Iterator<Item = K>,
@@ -27,14 +41,10 @@ pub(crate) fn numbered<K: Clone + Eq + std::hash::Hash>(
 
 /// One for each of the program's goals.
 pub fn goal_keys(program: &Program) -> Vec<GoalKey> {
-    let keys = program.goals.iter().map(|goal| GoalKey {
-        function: crate::names::source_name(&program.routine_at(goal.place).name).into(),
-        kind: format!("{:?}", goal.kind).to_lowercase(),
-        condition: goal.text.clone(),
-        outcome: goal.outcome,
-        after: 0,
-    });
-    numbered(keys).map(|(key, after)| GoalKey { after, ..key }).collect()
+    let function = |place| crate::names::source_name(&program.routine_at(place).name);
+    GoalKey::of_all(
+        program.goals.iter().map(|goal| (function(goal.place), goal.kind, &*goal.text, goal.outcome)),
+    )
 }
 
 pub fn mutant_keys(mutants: &[Mutant]) -> Vec<(String, usize)> {

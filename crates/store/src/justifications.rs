@@ -37,9 +37,10 @@ struct Entry {
 }
 
 impl Entry {
-    fn matches(&self, goal: &GoalKey) -> bool {
+    fn matches(&self, suite: &str, goal: &GoalKey) -> bool {
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         *self.function.get_ref() == goal.function
+            && self.suite.as_ref().is_none_or(|name| name == suite)
             && self.condition.as_ref().is_none_or(|text| squeezed(text) == squeezed(&goal.condition))
             && self.outcome.is_none_or(|outcome| outcome == goal.outcome)
             && self.kind.as_ref().is_none_or(|kind| kind.eq_ignore_ascii_case(&goal.kind))
@@ -73,37 +74,27 @@ impl Justifications {
         &self.text
     }
 
-    /// A warning for each entry that names no suite, and a function that is not among these.
-    pub fn strays(&self, functions: &[&str]) -> Vec<String> {
-        let is_stray =
-            |entry: &&Entry| entry.suite.is_none() && !functions.contains(&entry.function.get_ref().as_str());
-        let warning = |entry: &Entry| {
-            format!(
-                "{}: no suite has a function `{}`",
-                self.place(entry.function.span().start),
-                entry.function.get_ref()
-            )
-        };
-        self.goal.iter().filter(is_stray).map(warning).collect()
+    /// The reasons for one suite's goals.
+    pub fn reasons(&self, suite: &str, goals: &[GoalKey]) -> BTreeMap<GoalId, String> {
+        let mut reasons = BTreeMap::new();
+        for entry in &self.goal {
+            let matching = (0..goals.len()).filter(|&at| entry.matches(suite, &goals[at]));
+            reasons.extend(matching.map(|at| (GoalId::new(at), entry.reason.clone())));
+        }
+        reasons
     }
 
-    /// The reasons for one suite's goals, and a warning for each entry that should be about this
-    /// suite and fits nothing. `had` says whether the suite has, or had, a function.
-    pub fn apply(
-        &self,
-        suite: &str,
-        goals: &[GoalKey],
-        had: impl Fn(&str) -> bool,
-    ) -> (BTreeMap<GoalId, String>, Vec<String>) {
-        let (mut reasons, mut warnings) = (BTreeMap::new(), Vec::new());
-        for entry in self.goal.iter().filter(|entry| entry.suite.as_ref().is_none_or(|name| name == suite)) {
-            let matching: Vec<usize> = (0..goals.len()).filter(|&at| entry.matches(&goals[at])).collect();
-            if matching.is_empty() && (entry.suite.is_some() || had(entry.function.get_ref())) {
-                let place = self.place(entry.function.span().start);
-                warnings.push(format!("{place}: `{}` has no such goal", entry.function.get_ref()));
+    /// A warning for each entry that fits no goal of any of these suites.
+    pub fn misfits(&self, suites: &[(&str, Vec<GoalKey>)]) -> Vec<String> {
+        let goals = || suites.iter().flat_map(|(suite, goals)| goals.iter().map(move |goal| (*suite, goal)));
+        let warning = |entry: &Entry| {
+            let (place, function) = (self.place(entry.function.span().start), entry.function.get_ref());
+            match goals().any(|(_, goal)| goal.function == *function) {
+                true => format!("{place}: `{function}` has no such goal"),
+                false => format!("{place}: no suite has a function `{function}` with goals"),
             }
-            reasons.extend(matching.into_iter().map(|at| (GoalId::new(at), entry.reason.clone())));
-        }
-        (reasons, warnings)
+        };
+        let is_misfit = |entry: &&Entry| !goals().any(|(suite, goal)| entry.matches(suite, goal));
+        self.goal.iter().filter(is_misfit).map(warning).collect()
     }
 }

@@ -32,7 +32,7 @@ pub struct Observer {
     first_block: usize,
     /// By address: the frame, blocks and globals as they were before the call.
     before: HashMap<usize, Vec<u8>>,
-    /// What `errno` was last set to by a script, which says nothing about the code.
+    /// What `errno` was last set to by a script or an earlier call, which says nothing about this one.
     scripted_errno: i32,
     /// The starts of the blocks that have been handed to the caller.
     handed_over: HashSet<usize>,
@@ -154,7 +154,8 @@ fn slots(call: &Call, result: usize) -> impl Iterator<Item = (Root, usize, TypeI
 pub fn before_call(index: usize, call: &Call, first_block: usize) {
     let (unit, view) = (world().unit, View::new());
     let Some(observer) = &mut world().observer else { return };
-    (observer.current, observer.first_block, observer.scripted_errno) = (index, first_block, 0);
+    (observer.current, observer.first_block, observer.scripted_errno) =
+        (index, first_block, world().left_errno);
     observer.outcomes[index].made = true;
     let buffer = |(parameter, (&shape, field)): (usize, (&ShapeId, &Field))| {
         matches!(unit.shapes[shape].form, Form::Pointer(_)).then_some(())?;

@@ -1,7 +1,7 @@
 //! Stubs, and what their answers may be.
 
 use casewright_model::{
-    Buffer, Domain, Effect, Extent, Field, Form, Number, Pointer, ShapeId, SourceKind, Stub, StubId,
+    Buffer, Domain, Effect, Extent, Field, Form, Number, Padding, Pointer, ShapeId, SourceKind, Stub, StubId,
     StubOrigin, TypeId,
 };
 
@@ -257,7 +257,11 @@ impl<'a> Builder<'_, 'a> {
         let to = ty.pointee().filter(|to| !to.is_const() && !to.is_file() && !ty.is_va_list())?;
         let name = parameters[at].name.clone();
         if let Some(limit) = self.limit_of(prototype, at) {
-            if Words::of(&prototype.name).has("write send out put emit print log transmit") {
+            // `mmap` and its kin take the address of memory, and leave its content alone.
+            let is_mapping = prototype.origin == StubOrigin::System && name == "addr";
+            if is_mapping
+                || Words::of(&prototype.name).has("write pwrite send sendto out put emit print log transmit")
+            {
                 return None;
             }
             let byte = if to.is_void() { self.types.byte() } else { self.type_id(to) };
@@ -275,10 +279,17 @@ impl<'a> Builder<'_, 'a> {
                 may_alias: None,
                 may_point_back: false,
             };
+            let padding = match self.transfer_limit(prototype, result) {
+                Some(bound) if bound == limit && prototype.origin == StubOrigin::System => {
+                    Padding::UpToResult
+                }
+                Some(bound) if bound == limit => Padding::UpToResultOrLimit,
+                _ => Padding::None,
+            };
             return Some((
                 name,
                 self.add_shape(ty, Form::Pointer(pointer), false),
-                Effect::Fill { parameter: at, limit },
+                Effect::Fill { parameter: at, limit, padding },
             ));
         }
         let is_given = match prototype.routine {

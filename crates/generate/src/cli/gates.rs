@@ -1,9 +1,10 @@
 //! The options that make a run fail. They judge the whole folder.
 
+use casewright_model::GoalKind;
 use std::path::Path;
 
 use anyhow::Result;
-use casewright_report::{Kind, Status, Tally};
+use casewright_report::{Status, Tally};
 
 #[derive(clap::Args)]
 pub struct Gates {
@@ -23,7 +24,7 @@ impl Gates {
         let report = casewright_report::read(folder)?;
         let judged =
             report.goals.iter().filter(|goal| goal.status != Status::Open || goal.justification.is_empty());
-        let tally = Tally::of(Kind::Branch, judged);
+        let tally = Tally::of(GoalKind::Branch, judged);
         let feasible = tally.covered + tally.open;
         let percent = if feasible == 0 { 100.0 } else { 100.0 * tally.covered as f64 / feasible as f64 };
         let mut failures = Vec::new();

@@ -11,6 +11,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use casewright_emit::Framework;
 use casewright_frontend::Hints;
+use casewright_report::GoalEntry;
+use casewright_store::GoalKey;
 
 pub use self::plan::parse_time;
 use crate::covered::Covered;
@@ -118,8 +120,12 @@ fn generate(args: &Args) -> Result<i32> {
     let outcomes = schedule::run(&jobs, &settings, |files| args.plan.plan(files))?;
     if share.is_none() && !settings.justifications.text().is_empty() {
         let report = casewright_report::read(folder)?;
-        let functions: Vec<&str> = report.goals.iter().map(|goal| goal.function.as_str()).collect();
-        for warning in settings.justifications.strays(&functions) {
+        let keys = |goals: &[GoalEntry]| {
+            GoalKey::of_all(goals.iter().map(|goal| (&*goal.function, goal.kind, &*goal.text, goal.outcome)))
+        };
+        let suites = report.goals.chunk_by(|one, other| one.suite == other.suite);
+        let suites: Vec<_> = suites.map(|goals| (&*goals[0].suite, keys(goals))).collect();
+        for warning in settings.justifications.misfits(&suites) {
             terminal::print(&format!("note: {warning}"));
         }
     }

@@ -1,9 +1,10 @@
 //! The sections for what lies beyond branches: mutants, def-use pairs, paths and worst cases.
 
+use casewright_model::GoalKind;
 use casewright_plot::{Axis, Chart, Series};
 
 use super::{Page, prose, status, test_link};
-use crate::data::{GoalEntry, Kind, MutantEntry, MutantStatus, Status, WorstCaseEntry};
+use crate::data::{GoalEntry, MutantEntry, MutantStatus, Status, WorstCaseEntry};
 use crate::markup::escaped;
 
 impl MutantStatus {
@@ -41,7 +42,7 @@ impl Page<'_> {
         self.table(["Place", "Status", "Code", "Change", "Why"], rows);
     }
 
-    pub(super) fn goals_of(&mut self, kind: Kind, heading: &str) {
+    pub(super) fn goals_of(&mut self, kind: GoalKind, heading: &str) {
         let row = |goal: &GoalEntry| {
             let evidence = if goal.status == Status::Covered {
                 test_link(&goal.suite, &goal.test)

@@ -3,6 +3,7 @@
 mod depth;
 mod source;
 
+use casewright_model::GoalKind;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
@@ -10,7 +11,7 @@ use std::path::Path;
 use casewright_files::STAMP;
 use casewright_plot::{Axis, Chart, Series};
 
-use crate::data::{FromRoot, GoalEntry, Kind, Report, Score, Status, SuiteEntry, Tally};
+use crate::data::{FromRoot, GoalEntry, Report, Score, Status, SuiteEntry, Tally};
 use crate::markup::{KINDS, counted, escaped};
 
 /// An anchor, a title, and what writes the content.
@@ -42,8 +43,8 @@ pub fn page(report: &Report, folder: &Path) -> String {
         ("findings", "Findings", |page| page.findings()),
         ("unmet", "Open and infeasible", |page| page.unmet_goals()),
         ("mcdc", "MC/DC", |page| page.mcdc()),
-        ("uses", "Def-use pairs", |page| page.goals_of(Kind::AllUses, "Pair")),
-        ("paths", "Paths", |page| page.goals_of(Kind::Path, "Path, the most critical first")),
+        ("uses", "Def-use pairs", |page| page.goals_of(GoalKind::AllUses, "Pair")),
+        ("paths", "Paths", |page| page.goals_of(GoalKind::Path, "Path, the most critical first")),
         ("worst", "Worst cases", |page| page.worst_cases()),
         ("survivors", "Survivors", |page| page.mutants(false)),
         ("equivalent", "Equivalent mutants", |page| page.mutants(true)),
@@ -184,7 +185,7 @@ impl Page<'_> {
             );
             let tests = report.tests.iter().filter(|test| test.suite == suite.name).count();
             let findings = report.findings.iter().filter(|finding| finding.suite == suite.name).count();
-            [link, cell(Kind::Branch), cell(Kind::Mcdc), tests.to_string(), findings.to_string()]
+            [link, cell(GoalKind::Branch), cell(GoalKind::Mcdc), tests.to_string(), findings.to_string()]
         };
         self.table(
             ["File", "Branch outcomes", "MC/DC", "Tests", "Findings"],
@@ -213,7 +214,7 @@ impl Page<'_> {
             .report
             .goals
             .iter()
-            .filter(|goal| goal.kind == Kind::Branch && goal.status != Status::Covered)
+            .filter(|goal| goal.kind == GoalKind::Branch && goal.status != Status::Covered)
             .collect();
         goals.sort_by_key(|goal| goal.status != Status::Open);
         let row = |goal: &GoalEntry| {
@@ -233,7 +234,7 @@ impl Page<'_> {
                 evidence,
             ]
         };
-        let rows = self.report.goals.iter().filter(|goal| goal.kind == Kind::Mcdc).map(row).collect();
+        let rows = self.report.goals.iter().filter(|goal| goal.kind == GoalKind::Mcdc).map(row).collect();
         self.table(["Place", "Status", "Condition", "The two tests that show its effect"], rows);
     }
 

@@ -1,10 +1,11 @@
 //! The source, line by line, with each outcome's verdict beside it.
 
+use casewright_model::GoalKind;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::{Page, status_word};
-use crate::data::{GoalEntry, Kind, MutantStatus, Status};
+use crate::data::{GoalEntry, MutantStatus, Status};
 use crate::lcov::by_file;
 use crate::markup::escaped;
 
@@ -24,7 +25,7 @@ fn mark(goal: &GoalEntry) -> String {
 impl Page<'_> {
     pub(super) fn sources(&mut self) {
         let mut marks = BTreeMap::<(&str, u32), (String, Status)>::new();
-        for goal in self.report.goals.iter().filter(|goal| goal.kind == Kind::Branch) {
+        for goal in self.report.goals.iter().filter(|goal| goal.kind == GoalKind::Branch) {
             let (html, worst) = marks.entry((&goal.file, goal.line)).or_insert((String::new(), goal.status));
             *html += &mark(goal);
             *worst = goal.status.max(*worst);

@@ -269,7 +269,7 @@ impl<'a> Machine<'a> {
                     0 => {}
                     target => self.memory.copy(target, member, ty.size)?,
                 },
-                Effect::Fill { parameter, limit } => {
+                Effect::Fill { parameter, limit, .. } => {
                     let (target, limit) = (argument(self, parameter)?.address(), argument(self, limit)?);
                     let from = match ty.pointee() {
                         Some(_) => self.memory.read(&mut self.path, member, 64)?.address(),
