@@ -77,7 +77,7 @@ fn equivalent_rewrites_raise_nothing() {
 fn what_no_test_can_show_is_not_proved() {
     let desk = versions(include_str!("diff/unprovable.c"));
     let (_, output) = desk::finish(&mut desk.command("diff old.c new.c --evals 1"));
-    assert_eq!(verdicts(&output).len(), 14, "{output}");
+    assert_eq!(verdicts(&output).len(), 15, "{output}");
     assert!(!output.contains("proved the same"), "{output}");
 }
 

@@ -122,3 +122,29 @@ fn a_callback_may_answer_with_a_callback() {
         }";
     assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered covered covered");
 }
+
+#[test]
+fn a_handler_that_a_function_installs_is_tested() {
+    let source = "struct driver { int (*poll)(int); };
+        static int poll(int level) { return level > 3 ? 1 : 0; }
+        void driver_bind(struct driver *driver) { driver->poll = poll; }";
+    assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered");
+}
+
+#[test]
+fn errno_stays_as_an_earlier_call_left_it() {
+    let source = "#include <errno.h>
+        static int is_armed;
+        void arm(void) { is_armed = 1, errno = EIO; }
+        int last_error(void) { return is_armed ? errno : -1; }";
+    let desk = generated(&[("a.c", source)], "");
+    assert!(desk.read("out/test_a.c").contains("CHECK_EQ(last_error(), 5)"), "{}", desk.read("out/test_a.c"));
+}
+
+#[test]
+fn no_test_relies_on_two_empty_buffers_lying_apart() {
+    let source = "int same(const char *a, unsigned a_len, const char *b, unsigned b_len) {
+        return a_len + b_len == 0 ? a - b == 0 : 2; }";
+    let desk = generated(&[("a.c", source)], "");
+    assert_eq!(desk.reported("out", "suites")[0]["dropped_assertions"], 0);
+}

@@ -198,6 +198,8 @@ impl World {
     }
 }
 
+const SHARING_LAYOUT: u32 = 3;
+
 /// The worker's memory, as values are laid out in it during a run.
 pub struct Native;
 
@@ -213,6 +215,13 @@ impl Memory for Native {
             block.grows = Some(unsafe { (lasting(buffer), lasting(value)) });
         }
         let pinned = pointer.address_matters || pointer.heap;
+        // An emitted test has one address for all its empty buffers, so one layout has that too.
+        let is_empty = |it: &&Block| it.size == 0 && matches!(it.origin, Origin::Input { heap: false, .. });
+        if (world.layout, block.size, pinned) == (SHARING_LAYOUT, 0, false)
+            && let Some(first) = world.heap.blocks.iter().find(is_empty)
+        {
+            return first.start as u64;
+        }
         let skew = if pinned { wanted.skew.into() } else { world.layout as usize * wanted.align % 16 };
         world.heap.allocate(block, wanted.align, skew, 0).unwrap_or_else(|| ending::invalid()) as u64
     }

@@ -30,6 +30,9 @@ const SOLVE: usize = 1;
 const PROVE: usize = 2;
 /// Search goes first, as it takes most goals sooner than a solver starts.
 const HEAD_START: f64 = 40.0;
+/// How long the other workers search during a turn of solving or proving: at first, and at the most.
+const REASONING_TURN: f64 = 20.0;
+const LONGEST_TURN: f64 = 500.0;
 /// A run that is still going after this many milliseconds is worth optimising the code for.
 const OPTIMISE_AFTER: f64 = 400.0;
 /// Once no goal is open, this many milliseconds more go to looking for defects and cleaner tests.
@@ -66,6 +69,8 @@ struct Campaign<'a> {
     age: f64,
     /// Goals that the solver's answers have met since its last turn.
     solved: usize,
+    /// For each arm, the milliseconds that its next turn is expected to take.
+    reasoning_turns: [f64; 3],
     spent: Spent,
 }
 
@@ -123,6 +128,7 @@ impl<'a> Campaign<'a> {
             aftermath: AFTERMATH,
             age: 0.0,
             solved: 0,
+            reasoning_turns: [REASONING_TURN; 3],
             spent: Spent::default(),
         })
     }
@@ -252,7 +258,9 @@ impl<'a> Campaign<'a> {
 
     /// The solver or the prover takes the first worker's core. Gives nothing if it had no work.
     fn reason(&mut self, arm: usize) -> Result<Option<f64>> {
-        let (time_left, limit) = (self.time_left(), self.limit(20.0, self.plan.jobs));
+        let time_left = self.time_left();
+        let turn = time_left.map_or(REASONING_TURN, |_| self.reasoning_turns[arm].clamp(2.0, LONGEST_TURN));
+        let limit = self.limit(turn, self.plan.jobs);
         self.round_started = Instant::now();
         (1..self.plan.jobs).for_each(|at| self.crew.start(at, limit, Vec::new(), 0));
         let work = if arm == SOLVE {
@@ -269,7 +277,12 @@ impl<'a> Campaign<'a> {
         };
         let answers = std::mem::take(&mut self.reasoner.answers);
         self.spent.solver_answers += answers.len() as u64;
-        self.crew.start(0, Limit { cost: 0, ..limit }, answers, self.reasoner.leads_wanted());
+        // The others search for about as long as this takes. If it ends sooner, the first worker joins them.
+        let took = self.round_started.elapsed();
+        self.reasoning_turns[arm] = (1.2e3 * took.as_secs_f64()).max(0.7 * self.reasoning_turns[arm]);
+        let rest = limit.slice.filter(|_| self.plan.jobs > 1).and_then(|slice| slice.checked_sub(took));
+        let limit = Limit { cost: if rest.is_some() { limit.cost } else { 0 }, slice: rest, ..limit };
+        self.crew.start(0, limit, answers, self.reasoner.leads_wanted());
         self.collect()?;
         Ok(work.map(|work| f64::from(work) / 2.0))
     }

@@ -19,6 +19,7 @@ pub fn is_callers_mistake(bench: &mut Bench, fault: Fault, test: &Test) -> bool 
         || needs_missing_set_up(bench, fault, test)
         || mixes_up_untyped_objects(bench, fault, test)
         || goes_on_after_refusal(bench, test)
+        || converts_on_without_memory(bench, test)
         || destroys_what_it_lent(bench.unit, fault, test)
         || gives_up_without_memory(bench, fault, test)
         || uses_what_it_retired(bench.unit, test)
@@ -215,19 +216,33 @@ fn mixes_up_untyped_objects(bench: &mut Bench, fault: Fault, test: &Test) -> boo
     )
 }
 
+/// Whether the call takes an object and a run of bytes, which it reads or, for `output`, writes.
+fn streams(unit: &Unit, call: &Call, output: bool) -> bool {
+    let members = unit.shapes[unit.functions[call.function].arguments].members();
+    let mut buffers = members.iter().filter_map(|&member| unit.shapes[member].buffer());
+    !unit.objects_of(call).is_empty()
+        && buffers.any(|it| {
+            it.output == output && unit.element_size(it) == 1 && matches!(it.extent, Extent::Tied { .. })
+        })
+}
+
+/// A container must survive a failed allocation. A codec has lost part of its stream by then.
+fn converts_on_without_memory(bench: &mut Bench, test: &Test) -> bool {
+    let unit = bench.unit;
+    let converts = |call: &Call| streams(unit, call, false) && streams(unit, call, true);
+    let mut lacks_within = |calls: usize| {
+        bench.run(&mut Test { settings: test.settings.clone(), calls: test.calls[..calls].to_vec() });
+        bench.runner.trace().lacked_memory
+    };
+    let earlier = test.calls.len() - 1;
+    converts(&test.calls[earlier])
+        && (0..earlier).find(|&at| lacks_within(at + 1)).is_some_and(|at| converts(&test.calls[at]))
+}
+
 /// A stream that has refused its data with an error code cannot be fed more.
 fn goes_on_after_refusal(bench: &mut Bench, test: &Test) -> bool {
     let (unit, Some((last, earlier))) = (bench.unit, test.calls.split_last()) else { return false };
-    let is_data = |&member: &casewright_model::ShapeId| {
-        let buffer = unit.shapes[member].buffer();
-        buffer.is_some_and(|it| {
-            !it.output && unit.element_size(it) == 1 && matches!(it.extent, Extent::Tied { .. })
-        })
-    };
-    let is_stream = |call: &Call| {
-        unit.shapes[unit.functions[call.function].arguments].members().iter().any(is_data)
-            && !unit.objects_of(call).is_empty()
-    };
+    let is_stream = |call: &Call| streams(unit, call, false);
     // What an allocation or a stub refused may well be tried again, but not passed over.
     let counts = |call: &Call| match test.settings.is_empty() {
         true => is_stream(call),

@@ -70,8 +70,6 @@ impl Block {
     }
 }
 
-const SHARING_LAYOUT: u32 = 3;
-
 #[derive(Default)]
 pub struct Heap {
     pub blocks: Vec<Block>,
@@ -112,9 +110,7 @@ impl Heap {
     #[inline]
     pub fn allocate(&mut self, mut block: Block, align: usize, skew: usize, fill: u8) -> Option<usize> {
         let (align, room) = (align.max(16), block.size.checked_add(skew)?);
-        let base = if let Some(shared) = self.shared_place(&block, room) {
-            shared
-        } else if block.size >= LARGE {
+        let base = if block.size >= LARGE {
             self.place_large(room, align, fill)?
         } else {
             let base = if block.grows.is_some() && room <= SLOT_ROOM && align <= PAGE {
@@ -141,14 +137,6 @@ impl Heap {
         }
         self.blocks.push(block);
         Some(block.start)
-    }
-
-    /// An emitted test has one address for all its empty buffers, and so has one layout.
-    #[inline]
-    fn shared_place(&self, block: &Block, room: usize) -> Option<usize> {
-        let is_empty = |it: &&Block| it.size == 0 && matches!(it.origin, Origin::Input { heap: false, .. });
-        (self.layout == SHARING_LAYOUT && room == 0 && is_empty(&block)).then_some(())?;
-        self.blocks.iter().find(is_empty).map(|first| first.start)
     }
 
     /// The block that starts at `address`, freed or not.
