@@ -148,3 +148,11 @@ fn no_test_relies_on_two_empty_buffers_lying_apart() {
     let desk = generated(&[("a.c", source)], "");
     assert_eq!(desk.reported("out", "suites")[0]["dropped_assertions"], 0);
 }
+
+#[test]
+fn a_system_call_through_a_table_still_fills_its_result() {
+    let source = "#include <sys/stat.h>
+        static int (*const calls[])(int, struct stat *) = {fstat};
+        int is_large(int fd) { struct stat status; calls[0](fd, &status); return status.st_size == 70707 ? 1 : 0; }";
+    assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered");
+}

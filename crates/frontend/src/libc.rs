@@ -81,7 +81,8 @@ const FUNCTIONS: &[(Class, &str)] = &[
         Class::World,
         "read:-wn pread:-wn recv:-wn recvfrom:-wn write:-rn pwrite:-rn send:-rn sendto:-rn getrandom:wn \
         getcwd:wn readlink:swn fopen:ss fopen64:ss freopen:ss fdopen:-s popen:ss open:s open64:s creat:s \
-        remove:s unlink:s rename:ss mkdir:s rmdir:s access:s stat:so lstat:so opendir:s getenv:s system:s \
+        remove:s unlink:s rename:ss mkdir:s rmdir:s access:s stat:so lstat:so fstat:-o \
+        fstatat:-so statfs:so fstatfs:-o statvfs:so fstatvfs:-o gettimeofday:o clock_gettime:-o opendir:s getenv:s system:s \
         time:o localtime:p localtime_r:po mktime:p syslog:-F",
     ),
 ];

@@ -74,7 +74,7 @@ pub struct Mapping {
 impl Mapping {
     /// The region, then the expansions that hold it, outwards.
     pub fn outwards(&self, region: Region) -> impl Iterator<Item = Region> {
-        std::iter::successors(Some(region), |inner| self.expanded_at[inner.file])
+        std::iter::successors(Some(region), |inner| self.expanded_at[inner.file]).take(self.files.len())
     }
 
     /// The file that holds the function's own text.
@@ -103,7 +103,8 @@ impl Mapping {
         };
         // Expressions nest as deep as a function is long, so this keeps its own stack.
         let mut pending: Vec<usize> = (0..sides.len()).collect();
-        while let Some(&at) = pending.last() {
+        // Only a cycle could make it twice as high.
+        while let Some(&at) = pending.last().filter(|_| pending.len() <= 2 * sides.len()) {
             let counts = self.expressions[at];
             match counts.map(|count| known(count, &sides)) {
                 [Some(left), Some(right)] => {
@@ -174,7 +175,9 @@ fn decode(bytes: &[u8], names: &[PathBuf]) -> Option<Mapping> {
             }
         }
     }
-    Some(mapping)
+    let counts = mapping.expressions.iter().chain(mapping.branches.iter().map(|branch| &branch.counts));
+    let mut named = counts.flatten().filter_map(|count| count.expression());
+    named.all(|expression| expression < mapping.expressions.len()).then_some(mapping)
 }
 
 /// Gives the region's start. Each line is stored as a step from the one before.
@@ -199,8 +202,8 @@ fn decode_region(
         *number = reader.number()?;
     }
     let mut next = || reader.number().map(|number| number as u32);
-    *line += next()?;
-    let region = Region { file, start: (*line, next()?), end: (*line + next()?, next()?) };
+    *line = line.checked_add(next()?)?;
+    let region = Region { file, start: (*line, next()?), end: (line.checked_add(next()?)?, next()?) };
     match header {
         BRANCH | CONDITION => {
             let [yes, no, id, if_true, if_false] = extra;
@@ -239,5 +242,40 @@ impl Mappings {
         let counter = function.instructions().find(|&at| crate::counters::counter(at).is_some())?;
         let digest = md5::compute(counter.operand(0).initializer()?.data()?);
         self.0.remove(&u64::from_le_bytes(*digest.first_chunk()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two files, one expression, and then the regions: code, an expansion, and a branch inside that.
+    const WHOLE: [u8; 26] = [2, 0, 0, 1, 1, 5, 2, 1, 1, 1, 2, 2, 12, 1, 5, 0, 9, 1, 32, 5, 2, 1, 1, 0, 4, 0];
+
+    #[test]
+    fn a_damaged_mapping_is_refused_or_safe_to_read() {
+        let names = [PathBuf::from("a.c")];
+        assert_eq!(decode(&WHOLE, &names).unwrap().evaluate(|counter| [7, 3][counter]), [[4, 3]]);
+        let (mut rng, mut refused) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..100_000 {
+            let mut bytes = WHOLE.to_vec();
+            for _ in 0..rng.usize(1..4) {
+                let at = rng.usize(..bytes.len());
+                let new = vec![
+                    if rng.bool() { rng.u8(..16) } else { rng.u8(..) };
+                    rng.usize(..6).min(rng.usize(1..6))
+                ];
+                bytes.splice(at..=at, new);
+            }
+            decode_names(&bytes);
+            match decode(&bytes, &names) {
+                Some(mapping) => {
+                    assert_eq!(mapping.evaluate(|counter| counter as u64).len(), mapping.branches.len());
+                    mapping.branches.iter().for_each(|branch| _ = mapping.seen_at(branch.region));
+                }
+                None => refused += 1,
+            }
+        }
+        assert!((1..100_000).contains(&refused));
     }
 }

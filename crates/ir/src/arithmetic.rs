@@ -150,6 +150,25 @@ impl Unary {
 }
 
 impl Binary {
+    /// The operator in C.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Add | Self::FloatAdd | Self::SignedAddOverflows => "+",
+            Self::Sub | Self::FloatSub | Self::SignedSubOverflows => "-",
+            Self::Mul | Self::FloatMul | Self::SignedMulOverflows | Self::UnsignedMulOverflows => "*",
+            Self::UnsignedDiv | Self::SignedDiv | Self::FloatDiv => "/",
+            Self::UnsignedRem | Self::SignedRem => "%",
+            Self::And => "&",
+            Self::Or => "|",
+            Self::Xor => "^",
+            Self::ShiftLeft => "<<",
+            Self::ShiftRight | Self::SignedShiftRight => ">>",
+            Self::Compare(_, relation) => {
+                ["never", "==", ">", ">=", "<", "<=", "!=", "is ordered with"][usize::from(relation.0 & 7)]
+            }
+        }
+    }
+
     pub const EQUAL: Self = Self::Compare(Reading::Unsigned, Relation::EQUAL);
     pub const UNEQUAL: Self = Self::Compare(Reading::Unsigned, Relation::UNEQUAL);
     pub const BELOW: Self = Self::Compare(Reading::Unsigned, Relation::LESS);

@@ -124,6 +124,10 @@ impl<'a> Builder<'_, 'a> {
                 taken.push((ty, slot));
             }
         }
+        // Nothing tells one pointer from another here, and a function's code must not be read as text.
+        if taken.iter().any(|(ty, _)| ty.pointee().is_some_and(CType::is_character)) {
+            taken.retain(|(ty, _)| !ty.is_function_pointer());
+        }
         let choice = |(ty, slot): (CType<'a>, _)| {
             let is_text = ty.pointee().is_some_and(|to| to.is_character() && to.is_const());
             self.shape(

@@ -293,7 +293,11 @@ impl<'a> Builder<'_, 'a> {
             ));
         }
         let is_given = match prototype.routine {
-            Some(routine) => self.flow.is_given_variable(self.flow.local(routine, at)),
+            Some(routine) => {
+                let known = self.linked.routines[routine].known.filter(|_| prototype.origin == StubOrigin::System);
+                known.is_some_and(|known| known.parameters.as_bytes().get(at) == Some(&b'o'))
+                    || self.flow.is_given_variable(self.flow.local(routine, at))
+            }
             None => {
                 ty.same_as(result)
                     || to.pointee().is_some_and(|inner| inner.is_byte() && !inner.is_void())

@@ -2,19 +2,20 @@
 
 pub(crate) mod gates;
 pub(crate) mod goals;
+pub mod inputs;
 pub(crate) mod plan;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use casewright_emit::Framework;
-use casewright_frontend::Hints;
 use casewright_report::GoalEntry;
 use casewright_store::GoalKey;
 
 pub use self::plan::parse_time;
+use crate::cli::inputs::InputArgs;
 use crate::covered::Covered;
 use crate::project::Project;
 use crate::schedule::{self, Outcome};
@@ -24,8 +25,6 @@ use crate::shard::{Manifest, Shard};
 use crate::sources::Index;
 use crate::{pipeline, terminal};
 
-const HINTS: &str = "casewright.toml";
-
 #[derive(clap::Args)]
 pub struct Args {
     /// The file under test, then files to link with it; with -p, the project's files to test
@@ -34,9 +33,8 @@ pub struct Args {
     /// Take files and flags from compile_commands.json, or from the folder that holds it
     #[arg(short, long, value_name = "PATH")]
     project: Option<PathBuf>,
-    /// Test only this function and what it calls
-    #[arg(short, long = "function", value_name = "NAME")]
-    functions: Vec<String>,
+    #[command(flatten)]
+    inputs: InputArgs,
     #[command(flatten)]
     goals: goals::GoalArgs,
     #[command(flatten)]
@@ -47,15 +45,6 @@ pub struct Args {
     /// plain, unity, cmocka or gtest
     #[arg(long, default_value = "plain")]
     framework: Framework,
-    /// Replace this function by a stub, although it is defined
-    #[arg(long = "stub", value_name = "NAME")]
-    stubs: Vec<String>,
-    /// Also fill private state by hand and call statics, for goals that nothing else reaches
-    #[arg(long)]
-    force_state: bool,
-    /// Read hints from this file [default: casewright.toml, if there is one]
-    #[arg(long, value_name = "FILE")]
-    hints: Option<PathBuf>,
     /// Print this function's symbolic execution tree, and write nothing
     #[arg(long, value_name = "FUNCTION", conflicts_with_all = ["project", "functions"])]
     tree: Option<String>,
@@ -159,23 +148,10 @@ pub(crate) fn status(outcomes: &[Outcome]) -> i32 {
     }
 }
 
-fn hints_path(given: Option<&Path>) -> Option<&Path> {
-    given.or(Some(Path::new(HINTS)).filter(|path| path.exists()))
-}
-
-pub(crate) fn hints(path: Option<&Path>) -> Result<Hints> {
-    Ok(hints_path(path).map(Hints::read).transpose()?.unwrap_or_default())
-}
-
 fn settings(args: &Args) -> Result<Settings> {
-    let frontend = casewright_frontend::Options {
-        functions: args.tree.iter().chain(&args.functions).cloned().collect(),
-        stubs: args.stubs.clone(),
-        force_state: args.force_state,
-        hints: hints(args.hints.as_deref())?,
-    };
+    let frontend = args.inputs.options()?;
     let output = casewright_emit::Options { folder: args.output.clone(), framework: args.framework };
-    let hints = hints_path(args.hints.as_deref()).map(Into::into);
+    let hints = args.inputs.hints_path().map(Into::into);
     Ok(Settings {
         covered: Covered::read(&args.covered)?,
         corpus: Corpus::read(&args.seeds)?,

@@ -19,10 +19,11 @@ use casewright_search::{parse_strategy, strategy_names};
 
 use self::experiment::{Design, Experiment};
 use crate::cli::goals::GoalArgs;
+use crate::cli::inputs::InputArgs;
 use crate::cli::plan::{parse_time, strategy_help};
 use crate::project::Project;
 use crate::settings::Budget;
-use crate::{Compiled, cli, terminal};
+use crate::{Compiled, terminal};
 
 /// What the others are measured against, unless the user names another strategy first.
 const BASELINE: &str = "random";
@@ -62,20 +63,10 @@ pub struct Args {
     /// How many runs to make at once; more than one blurs their times
     #[arg(short, long, default_value = "1", value_name = "N")]
     jobs: NonZeroUsize,
-    /// Test only this function and what it calls
-    #[arg(short, long = "function", value_name = "NAME")]
-    functions: Vec<String>,
+    #[command(flatten)]
+    inputs: InputArgs,
     #[command(flatten)]
     goals: GoalArgs,
-    /// Replace this function by a stub, although it is defined
-    #[arg(long = "stub", value_name = "NAME")]
-    stubs: Vec<String>,
-    /// Also fill private state by hand and call statics
-    #[arg(long)]
-    force_state: bool,
-    /// Read hints from this file [default: casewright.toml, if there is one]
-    #[arg(long, value_name = "FILE")]
-    hints: Option<PathBuf>,
     /// Where the page, the charts and the tables go
     #[arg(short, long, default_value = "casewright/compare", value_name = "DIR")]
     output: PathBuf,
@@ -102,12 +93,7 @@ fn compare(args: &Args) -> Result<()> {
         !goals.iter().any(is_searched_apart),
         "mutants and worst cases are sought in the same way whatever the strategy"
     );
-    let options = casewright_frontend::Options {
-        functions: args.functions.clone(),
-        stubs: args.stubs.clone(),
-        force_state: args.force_state,
-        hints: cli::hints(args.hints.as_deref())?,
-    };
+    let options = args.inputs.options()?;
     let (project, subject) = (Project::from_files(&args.files, &args.flags)?, args.files[0].display());
     let compiled = Compiled::new(project.analyse(&options)?, &goals)?;
     ensure!(compiled.unit.entries().next().is_some(), "{subject} has no function that a test can call");

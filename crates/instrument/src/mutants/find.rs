@@ -9,7 +9,7 @@ use casewright_ir::{Binary, Change, Reading, Relation};
 use casewright_model::{MutantKind, read_raw};
 use rustc_hash::FxHashSet;
 
-use super::variants::{self, Literal, Variant, symbol, variant};
+use super::variants::{self, Literal, Variant, variant};
 use super::width;
 use crate::cfg::Cfg;
 use crate::checks::{base, is_variable};
@@ -207,8 +207,8 @@ impl<'a> Finder<'a> {
     fn comparison(&mut self, at: &At, reading: Reading, relation: Relation) {
         let (op, sides) = (Binary::Compare(reading, relation), [0, 1].map(|side| at.source.operand(side)));
         let is_zero = sides[1].kind() == ValueKind::NULL || sides[1].as_bits() == Some(0);
-        let tests_equality = matches!(symbol(op), "==" | "!=");
-        if at.spot.token != symbol(op) && (!at.in_macro || is_zero && symbol(op) == "!=") {
+        let tests_equality = matches!(op.symbol(), "==" | "!=");
+        if at.spot.token != op.symbol() && (!at.in_macro || is_zero && op.symbol() == "!=") {
             // As in `if (count)`.
             return self.add(at, Slot::Result, if is_zero { variants::of_truth() } else { Vec::new() });
         }
@@ -237,7 +237,7 @@ impl<'a> Finder<'a> {
                 vec![variant(MutantKind::Operator, change, words)]
             }
             Binary::Xor if at.is("~") => dropped(0, "`~` is dropped"),
-            _ if !at.is(symbol(op)) && !at.in_macro => return,
+            _ if !at.is(op.symbol()) && !at.in_macro => return,
             Binary::Sub if raw(0) == Some(0) => dropped(1, "`-` is dropped"),
             _ => {
                 let is_signed = is_checked || matches!(op, Binary::SignedDiv | Binary::SignedRem);

@@ -13,33 +13,14 @@ pub fn variant(kind: MutantKind, change: Change, words: impl Into<String>) -> Va
     Variant { kind, change, words: words.into() }
 }
 
-const RELATIONS: [(Relation, &str); 6] = [
-    (Relation::EQUAL, "=="),
-    (Relation::UNEQUAL, "!="),
-    (Relation::LESS, "<"),
-    (Relation::AT_MOST, "<="),
-    (Relation::GREATER, ">"),
-    (Relation::AT_LEAST, ">="),
+const RELATIONS: [Relation; 6] = [
+    Relation::EQUAL,
+    Relation::UNEQUAL,
+    Relation::LESS,
+    Relation::AT_MOST,
+    Relation::GREATER,
+    Relation::AT_LEAST,
 ];
-
-pub fn symbol(op: Binary) -> &'static str {
-    match op {
-        Binary::Add | Binary::FloatAdd => "+",
-        Binary::Sub | Binary::FloatSub => "-",
-        Binary::Mul | Binary::FloatMul => "*",
-        Binary::SignedDiv | Binary::UnsignedDiv | Binary::FloatDiv => "/",
-        Binary::SignedRem | Binary::UnsignedRem => "%",
-        Binary::And => "&",
-        Binary::Or => "|",
-        Binary::Xor => "^",
-        Binary::ShiftLeft => "<<",
-        Binary::ShiftRight | Binary::SignedShiftRight => ">>",
-        Binary::Compare(_, relation) => {
-            RELATIONS.iter().find(|it| it.0.0 == relation.0 & 7).map_or("?", |it| it.1)
-        }
-        _ => "?",
-    }
-}
 
 /// A constant of the code.
 #[derive(Clone, Copy)]
@@ -110,7 +91,7 @@ pub fn of_operands(op: Binary, literals: [Option<Literal>; 2]) -> Vec<Variant> {
 }
 
 fn replaced(kind: MutantKind, op: Binary, new: Binary) -> Variant {
-    variant(kind, Change::Apply(new, [None; 2]), format!("`{}` becomes `{}`", symbol(op), symbol(new)))
+    variant(kind, Change::Apply(new, [None; 2]), format!("`{}` becomes `{}`", op.symbol(), new.symbol()))
 }
 
 pub fn of_truth() -> Vec<Variant> {
@@ -127,8 +108,7 @@ pub fn of_truth() -> Vec<Variant> {
 /// Addresses that are only tested for equality have no order worth trying.
 pub fn of_comparison(reading: Reading, relation: Relation, is_ordered: bool) -> Vec<Variant> {
     let own = relation.0 & 7;
-    let others =
-        RELATIONS.iter().map(|it| it.0).filter(|new| new.0 != own && (is_ordered || new.0 == own ^ 7));
+    let others = RELATIONS.into_iter().filter(|new| new.0 != own && (is_ordered || new.0 == own ^ 7));
     let replace = |new: Relation| {
         let kind =
             if new.0 == own ^ Relation::EQUAL.0 { MutantKind::Boundary } else { MutantKind::Condition };

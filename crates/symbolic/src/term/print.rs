@@ -13,24 +13,6 @@ pub struct Printer<'a> {
     pub names: FxHashMap<Term, String>,
 }
 
-fn symbol(op: Binary) -> &'static str {
-    match op {
-        Binary::Add | Binary::FloatAdd | Binary::SignedAddOverflows => "+",
-        Binary::Sub | Binary::FloatSub | Binary::SignedSubOverflows => "-",
-        Binary::Mul | Binary::FloatMul | Binary::SignedMulOverflows | Binary::UnsignedMulOverflows => "*",
-        Binary::UnsignedDiv | Binary::SignedDiv | Binary::FloatDiv => "/",
-        Binary::UnsignedRem | Binary::SignedRem => "%",
-        Binary::And => "&",
-        Binary::Or => "|",
-        Binary::Xor => "^",
-        Binary::ShiftLeft => "<<",
-        Binary::ShiftRight | Binary::SignedShiftRight => ">>",
-        Binary::Compare(_, relation) => {
-            ["never", "==", ">", ">=", "<", "<=", "!=", "is ordered with"][usize::from(relation.0 & 7)]
-        }
-    }
-}
-
 impl Printer<'_> {
     /// A condition that can stand beside `&&`.
     pub fn conjunct(&self, term: Term) -> String {
@@ -114,9 +96,9 @@ impl Printer<'_> {
                 )
             }
             Binary::Xor if bits == 1 && constant == Some(1) => format!("!{left}"),
-            Binary::And | Binary::Or if bits == 1 => format!("{left} {0}{0} {right}", symbol(op)),
+            Binary::And | Binary::Or if bits == 1 => format!("{left} {0}{0} {right}", op.symbol()),
             Binary::Add if right.starts_with('-') => format!("{left} - {}", &right[1..]),
-            _ => format!("{left} {} {right}", symbol(op)),
+            _ => format!("{left} {} {right}", op.symbol()),
         }
     }
 }
