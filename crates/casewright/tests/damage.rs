@@ -30,7 +30,7 @@ fn parameter_models() {
         for _ in 0..150 {
             let text = damaged(&whole, &mut rng);
             desk.write(name, &text);
-            let (status, output) = finish(&mut desk.command(&format!("combine {name} -t 1 --time 0.01")));
+            let (status, output) = finish(&mut desk.command(&format!("combine {name} -t 1 --time 10ms")));
             assert!(status == 0 || ((1..=6).contains(&status) && output.contains(name)), "{output}\n{text}");
             refused += usize::from(status != 0);
         }

@@ -153,3 +153,37 @@ fn a_read_delivers_as_much_as_it_says() {
     desk.exits(0, &format!("gen a.c {OPTIONS}"));
     assert!(desk.read("out/test_a.c").contains("CHECK_EQ(is_blank(0), 1)"), "{}", desk.read("out/test_a.c"));
 }
+
+#[test]
+fn a_comment_or_a_hint_can_ask_for_a_call_first() {
+    let source = "struct wheel { unsigned slots; };
+        struct wheel *wheel_new(void) { return calloc(1, sizeof(struct wheel)); }
+        void wheel_free(struct wheel *wheel) { free(wheel); }
+        // ABOVE
+        void wheel_size(struct wheel *wheel, unsigned slots) { if (slots) wheel->slots = slots; }
+        // BELOW
+        unsigned wheel_slot(struct wheel *wheel, unsigned delay) { return delay % wheel->slots; }";
+    assert_eq!(at_fault(source), "wheel_slot");
+    let source = &source.replace("if (slots) wheel->slots = slots;", "wheel->slots = slots | 1;");
+    assert_eq!(at_fault(&source.replace("ABOVE", "Must be called before wheel_slot().")), "");
+    assert_eq!(at_fault(&source.replace("BELOW", "Call wheel_size() first.")), "");
+    let source = format!("#include <stdlib.h>\n{source}");
+    let desk = Desk::with(&[("a.c", &source), ("casewright.toml", "setup = [\"wheel_size\"]")]);
+    desk.exits(0, &format!("gen a.c {OPTIONS}"));
+    assert_eq!(functions_at_fault(&desk), "");
+}
+
+#[test]
+fn a_capacity_counts_bytes_and_a_row_length_does_not_count_rows() {
+    let source = "void hex(char *out, size_t out_cap, size_t count) { if (count <= out_cap / 2) out[2 * count] = 0; }
+        int trace(size_t n, int rows[][n]) { int sum = 0; for (size_t i = 0; i < n; i++) sum |= rows[i][i]; return sum; }";
+    assert_eq!(at_fault(source), "hex");
+}
+
+#[test]
+fn a_reproducer_builds_as_c89() {
+    let desk = Desk::with(&[("a.c", "int share(among) int among; { return 100 / among; }")]);
+    desk.exits(0, &format!("gen a.c {OPTIONS} -- -std=c89"));
+    let output = desk.shell("! make -C out CC=gcc reproduce-a-1-division-by-zero");
+    assert!(output.contains("division by zero"), "{output}");
+}

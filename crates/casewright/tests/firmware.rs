@@ -156,3 +156,50 @@ fn a_system_call_through_a_table_still_fills_its_result() {
         int is_large(int fd) { struct stat status; calls[0](fd, &status); return status.st_size == 70707 ? 1 : 0; }";
     assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered");
 }
+
+#[test]
+fn start_up_code_gets_a_stub_for_main_and_a_reason_for_its_sections() {
+    let source = "extern unsigned _sbss, _ebss;
+        int main(void);
+        void clear(void) { for (unsigned *word = &_sbss; word < &_ebss;) *word++ = 0; }
+        int reset(void) { clear(); return main() ? 1 : 0; }";
+    let files = [("a.c", source), ("main.c", "int main(void) { return 0; }")];
+    let desk = generated(&files, "");
+    assert_eq!(desk.reported("out", "findings"), [""; 0]);
+    let skipped = desk.reported("out", "suites")[0]["skipped"].to_string();
+    assert!(skipped.contains("puts `_sbss` and `_ebss`; try --stub clear"), "{skipped}");
+    for options in ["--stub clear", "--stub clear main.c"] {
+        assert!(statuses(&generated(&files, options)).ends_with("covered covered"));
+    }
+}
+
+#[test]
+fn another_processors_instructions_do_nothing() {
+    let source = r#"static unsigned mask(void) { unsigned bits; __asm volatile("MRS %0, primask" : "=r"(bits)); return bits; }
+        int idle(int deep) {
+            __asm volatile("cpsid i" ::: "memory");
+            if (deep) __asm volatile("dsb 0xF\n\twfi");
+            return mask();
+        }"#;
+    assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered");
+}
+
+#[test]
+fn plain_memory_at_a_fixed_address_reads_the_same_each_time() {
+    let source = "unsigned id(void) {
+        const unsigned *words = (const unsigned *)0x1fff7a10;
+        return words[0] == 0 ? 7 : words[0] != words[0] + 0u * words[1] ? 8 : 9; }";
+    assert!(statuses(&generated(&[("a.c", source)], "")).starts_with("covered covered open"));
+}
+
+#[test]
+fn what_is_written_to_an_opened_file_is_checked() {
+    let source = "#include <stdio.h>
+        int save(const char *path) {
+            FILE *file = fopen(path, \"w\");
+            return file ? fputs(\"body\", file), fclose(file) : -1;
+        }";
+    let desk = generated(&[("a.c", source)], "");
+    desk.edit("a.c", "body", "soul");
+    desk.shell("! make -s -C out test");
+}

@@ -54,12 +54,19 @@ impl<'a> Context<'a> {
         }));
 
         let mut scope = Scope::new(&taken);
+        let has_main = unit.taken_names.contains("main")
+            || unit.functions.iter().any(|function| function.name == "main")
+            || program
+                .routines
+                .iter()
+                .any(|routine| routine.name == "main" || routine.name == "casewright_main");
+        let main = has_main.then(|| scope.fresh("program_main"));
         let name_stub = |stub: &Stub| {
             let stem = identifier(&stub.name);
             let function = match stub.origin {
                 _ if is_redirected(stub) => scope.fresh(&format!("stub_{stem}")),
                 StubOrigin::Callback => scope.fresh(&stem),
-                _ => stub.name.clone(),
+                _ => main.as_ref().filter(|_| stub.name == "main").unwrap_or(&stub.name).clone(),
             };
             let label = if stub.origin == StubOrigin::Callback { &function } else { &stub.name };
             let answer = scope.fresh(&format!("{label}_answer"));
@@ -73,13 +80,6 @@ impl<'a> Context<'a> {
             StubNames { function, label }
         };
         let stubs: Vec<StubNames> = unit.stubs.iter().map(name_stub).collect();
-        let has_main = unit.taken_names.contains("main")
-            || unit.functions.iter().any(|function| function.name == "main")
-            || program
-                .routines
-                .iter()
-                .any(|routine| routine.name == "main" || routine.name == "casewright_main");
-        let main = has_main.then(|| scope.fresh("program_main"));
         taken.extend(stubs.iter().flat_map(|stub| [stub.function.clone(), format!("{}_answer", stub.label)]));
         taken.extend(main.clone());
         Self { unit, program, taken, stubs, main }

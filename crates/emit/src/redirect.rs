@@ -26,6 +26,7 @@ pub fn header(context: &Context) -> String {
             && !unit.stubs.iter().any(|stub| stub.name == *name)
     };
     let mut text = format!("/* Sends calls that the code under test makes to stand-ins. {STAMP} */\n");
+    text += &unit.prologue;
     let allocates = unit.sources.iter().any(|source| source.kind == SourceKind::FailingAllocation);
     for name in ALLOCATORS.into_iter().filter(|_| allocates).filter(is_the_librarys) {
         text += &format!("#pragma redefine_extname {name} cw_{name}\n");

@@ -90,7 +90,7 @@ impl Renderer<'_> {
         let mut statements = bodies.iter().flat_map(|body| &body.statements);
         let intercepts = statements
             .any(|line| ["FAIL_ALLOCATION(", "CHECK_EXIT("].iter().any(|name| line.text.starts_with(name)));
-        if intercepts || unit.stubs.iter().any(is_redirected) {
+        if intercepts || !unit.prologue.is_empty() || unit.stubs.iter().any(is_redirected) {
             lines.push(format!("#include \"{up}{}\"", self.home.redirects()));
         }
         lines.extend(context.main.iter().map(|main| format!("#define main {main}")));
@@ -145,8 +145,9 @@ impl Renderer<'_> {
         }];
         notes.extend((!case.remark.is_empty()).then(|| case.remark.clone()));
         if self.is_forced(case) {
-            notes
-                .push("Forced: it sets private state or calls a static function, as no caller could.".into());
+            notes.push(
+                "Forced: it sets private state or calls a private function, as no caller could.".into(),
+            );
         }
         notes.extend(
             case.undefined

@@ -74,6 +74,8 @@
 /* Every write fails, and so does the read after the content. */
 #define FAILING_STREAM(content) cw_stream(content, sizeof content - 1, 1)
 #define SET_STDIN(stream) cw_set_stdin(stream)
+/* For CHECK_WRITTEN: a stream that a stub such as fopen returned, counting from 1. It may be closed by now. */
+#define OPENED(number) cw_opened(number)
 #define CHECK_WRITTEN(stream, text) cw_check_written(CW_SITE(#stream), stream, text, sizeof text - 1)
 /* The standard output since the last of these two. */
 #define CHECK_PRINTED(text) cw_check_printed(CW_SITE("the standard output"), text, sizeof text - 1)

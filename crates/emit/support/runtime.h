@@ -76,6 +76,7 @@ void cw_check_printed(struct cw_site, const char *, cw_size);
 void cw_script(const char *, const void *, cw_size, cw_size);
 const void *cw_next_answer(const char *, const void *);
 void *cw_fresh(const volatile void *);
+void *cw_opened(int);
 void cw_fill(const volatile void *, struct cw_bytes, cw_size);
 void cw_deliver(const volatile void *, struct cw_bytes, cw_size, long long);
 struct cw_value cw_integer(long long);

@@ -4,7 +4,7 @@ static struct cw_stream {
     void *file;
     const char *content;
     cw_size size, position;
-    int fails;
+    int fails, opened;
     char *written;
     cw_size written_size, written_room;
     struct cw_stream *next;
@@ -71,7 +71,15 @@ void *cw_stream(const char *content, cw_size size, int fails)
 static struct cw_stream *cw_find_stream(const volatile void *file)
 {
     struct cw_stream *stream = cw_streams;
-    while (stream && stream->file != file)
+    while (stream && stream->file != file && stream != file)
+        stream = stream->next;
+    return stream;
+}
+
+void *cw_opened(int number)
+{
+    struct cw_stream *stream = cw_streams;
+    while (stream && stream->opened != number)
         stream = stream->next;
     return stream;
 }

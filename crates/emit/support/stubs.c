@@ -28,11 +28,15 @@ const void *cw_next_answer(const char *stub, const void *usual)
 
 void *cw_fresh(const volatile void *pointer)
 {
+    static int opened;
     struct cw_stream *stream = cw_find_stream(pointer);
     struct cw_made_block *block = cw_made_blocks;
 
-    if (stream)
-        return cw_stream(stream->content, stream->size, stream->fails);
+    if (stream) {
+        cw_stream(stream->content, stream->size, stream->fails);
+        cw_streams->opened = ++opened;
+        return cw_streams->file;
+    }
     while (block && block->start != pointer)
         block = block->next;
     return block ? cw_block(block->start, block->size, 0) : (void *)pointer;
@@ -45,7 +49,8 @@ void cw_fill(const volatile void *target, struct cw_bytes bytes, cw_size limit)
 
 void cw_deliver(const volatile void *target, struct cw_bytes bytes, cw_size limit, long long count)
 {
-    for (long long at = 0; target && at < count && (cw_size)at < limit; at++)
+    long long at;
+    for (at = 0; target && at < count && (cw_size)at < limit; at++)
         ((char *)target)[at] = 0;
     cw_fill(target, bytes, limit);
 }

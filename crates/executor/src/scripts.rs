@@ -1,5 +1,6 @@
 //! The surroundings that answer from a test's settings: stubs, registers and the allocator.
 
+use casewright_instrument::abi;
 use casewright_model::{
     Effect, Event, Form, Number, ShapeId, SourceId, SourceKind, Stub, StubId, StubOrigin, Unit, Value,
     read_raw, write_raw,
@@ -113,6 +114,11 @@ pub fn allocation_fails() -> bool {
 pub extern "C" fn read_register(address: u64, size: u32) -> u64 {
     let (script, turn) = take(world().scripts.registers);
     let (answers, _) = packed(script).as_chunks::<4>();
+    // A compiler may merge or reorder plain reads, so only one value for all of them can be replayed.
+    if size & abi::PLAIN_READ != 0 && answers.iter().any(|answer| *answer != answers[0]) {
+        ending::invalid();
+    }
+    let size = size & !abi::PLAIN_READ;
     let answer = answer_at(turn, answers.len()).map_or(0, |at| u32::from_le_bytes(answers[at]));
     let value = low_bytes(answer.into(), size);
     observe::event(|| Event::RegisterRead { address, size: size as u8, value });
@@ -146,6 +152,9 @@ pub extern "C" fn answer_stub(index: u32, result: usize, arguments: usize) {
     let members = unit.shapes[call.stub.answer].members().iter().zip(answer.items());
     for (&effect, (&shape, value)) in call.stub.effects.iter().zip(members) {
         call.apply(unit, effect, shape, value);
+        if matches!((&unit.shapes[shape].form, value), (Form::Stream { .. }, Value::Choice(..))) {
+            world().streams.hand_out_last(unit.shapes[shape].ty);
+        }
     }
 }
 

@@ -55,6 +55,9 @@ impl Image {
         let (link, note) = (Link::new(ours)?, Note::new()?);
         let sandbox = sandbox::ForWorker::new()?;
         let keep_stderr = std::env::var_os(KEEP_STDERR).is_some();
+        // What LLVM has freed would otherwise be copied into each worker as soon as we use it again.
+        // SAFETY: it only gives back memory that is free.
+        unsafe { libc::malloc_trim(0) };
         // SAFETY: the child uses only its own memory and glibc's allocator, which survives a fork.
         let pid = unsafe { libc::fork() };
         if pid == 0 {

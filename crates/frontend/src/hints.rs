@@ -154,21 +154,22 @@ impl Hints {
         Ok(())
     }
 
-    /// Fails on the first hint for a function that none of the project's files declares.
+    /// Fails on the first hint for a function or a struct that none of the project's files declares.
     pub fn check_names(&self, project: &[&crate::Symbols]) -> Result<()> {
-        let known = || project.iter().flat_map(|file| &file.functions).map(String::as_str);
-        for name in self.skip.iter().chain(&self.setup).chain(self.function.keys()) {
-            if !known().any(|function| matches(name.get_ref(), function)) {
-                let near =
-                    nearest_name(name.get_ref(), known()).map(|near| format!("; did you mean `{near}`?"));
-                bail!(
-                    "{}: there is no function `{name}`{}",
-                    self.place(name.span().start),
-                    near.unwrap_or_default()
-                );
-            }
+        let mut functions = self.skip.iter().chain(&self.setup).chain(self.function.keys());
+        let known: Vec<_> = project.iter().flat_map(|file| &file.functions).collect();
+        functions.try_for_each(|name| self.check_name(name, "function", &known))?;
+        let known: Vec<_> = project.iter().flat_map(|file| &file.records).collect();
+        self.record.keys().try_for_each(|name| self.check_name(name, "struct", &known))
+    }
+
+    fn check_name(&self, name: &Spanned<String>, kind: &str, known: &[&String]) -> Result<()> {
+        if known.iter().any(|other| matches(name.get_ref(), other)) {
+            return Ok(());
         }
-        Ok(())
+        let near = nearest_name(name.get_ref(), known.iter().map(|other| other.as_str()));
+        let advice = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+        bail!("{}: there is no {kind} `{name}`{advice}", self.place(name.span().start))
     }
 
     /// Checks the hints for this unit's functions and structs against their declarations.
@@ -240,8 +241,6 @@ impl Hints {
 
     /// By its tag or by its typedef.
     pub(crate) fn for_record(&self, record: &Record) -> Option<&SlotHints> {
-        self.record
-            .get(record.key.trim_start_matches("struct "))
-            .or(self.record.get(record.spelling.as_str()))
+        record.names().into_iter().find_map(|name| self.record.get(name))
     }
 }

@@ -4,6 +4,7 @@
 //! (`flow`), and concludes what a test may do (`infer`). It also writes the thunk: C text through
 //! which the executor calls the code without knowing the ABI.
 
+mod assembly;
 mod clang;
 mod describe;
 mod flags;

@@ -89,7 +89,9 @@ impl<'a> Linked<'a> {
             let mut ids = Vec::new();
             for declaration in &parsed.functions {
                 let next = self.routines.len();
-                let id = if declaration.external {
+                // Start-up code gets a stub for `main`, and not the whole program.
+                let is_others_main = file > 0 && declaration.defined && declaration.name == "main";
+                let id = if declaration.external && !is_others_main {
                     *external.entry(&declaration.symbol).or_insert(next)
                 } else {
                     next

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::flags;
 use crate::linked::Linked;
 use crate::names::{self, Words};
-use crate::syntax::{Declaration, Node, Op, Parsed};
+use crate::syntax::{Declaration, Node, Op, Parsed, Record};
 
 /// Programs that stand before the compiler on a command line.
 const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc"];
@@ -64,6 +64,8 @@ pub struct Symbols {
     inner: Vec<String>,
     /// Every function that it declares.
     pub(crate) functions: Vec<String>,
+    /// The tag and the typedef of every struct that it defines.
+    pub(crate) records: Vec<String>,
 }
 
 impl Symbols {
@@ -81,6 +83,7 @@ impl Symbols {
             weak: owned(weak),
             imports: owned(imports(file)),
             life_cycle: owned(life_cycle(file)),
+            records: owned(file.records.iter().flat_map(Record::names).collect()),
             functions: file.functions.iter().map(|function| function.name.clone()).collect(),
         }
     }

@@ -75,6 +75,13 @@ pub struct Record {
     pub members: Vec<Member>,
 }
 
+impl Record {
+    /// What a hint may call it.
+    pub fn names(&self) -> [&str; 2] {
+        [self.key.trim_start_matches("struct "), &self.spelling]
+    }
+}
+
 #[derive(Debug)]
 pub struct Member {
     pub name: String,
@@ -98,6 +105,8 @@ pub struct Declaration {
     pub header: String,
     /// The functions that, by its comment, must not have been called before it.
     pub must_precede: Vec<String>,
+    /// Those that must have been.
+    pub must_follow: Vec<String>,
     /// Declared at file scope, so code that follows the file can name it.
     pub at_file_scope: bool,
     pub inline: bool,

@@ -85,6 +85,7 @@ pub fn run(compiled: &Compiled, plan: &Plan, mut start: Start, bar: &ProgressBar
     }
     campaign.spent.search_seconds = campaign.started.elapsed().as_secs_f64();
     bar.set_message("shrinking");
+    campaign.crew.keep_only_first();
     campaign.start_mutating();
     let mut remainder = campaign.remainder();
     let mut suite = campaign.conclude(&start)?;
@@ -372,7 +373,10 @@ impl<'a> Campaign<'a> {
                 return Verdict::Infeasible { reason: "the compiler shows that it cannot happen".into() };
             }
             if let Some(reason) = self.proofs.remove(&GoalId::new(at)) {
-                return Verdict::Infeasible { reason };
+                let has_other_widths = self.compiled.unit.has_other_widths;
+                let caveat =
+                    if has_other_widths { " (proved for the host's widths, not the target's)" } else { "" };
+                return Verdict::Infeasible { reason: reason + caveat };
             }
             let unsteady = "its tests depend on addresses or on uninitialised memory, or cannot be torn down";
             let mut obstacle = obstacles.remove(&GoalId::new(at)).unwrap_or_else(|| unsteady.into());

@@ -102,6 +102,11 @@ impl<'a> Crew<'a> {
         Ok(())
     }
 
+    /// Frees the memory of the workers that have no more to do.
+    pub fn keep_only_first(&mut self) {
+        self.workers.truncate(1);
+    }
+
     /// Sets one worker searching.
     pub fn start(&mut self, at: usize, limit: Limit, answers: Vec<(Edge, Test)>, leads: usize) {
         let (worker, told) = &mut self.workers[at];

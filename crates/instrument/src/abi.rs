@@ -130,6 +130,8 @@ pub const TURN: &str = "casewright_turn";
 pub const REGISTERS: Range<usize> = 0x1000..1 << 32;
 /// `uint64_t (uint64_t address, uint32_t size)`. The code drops the bits beyond `size`.
 pub const REGISTER_READ: &str = "casewright_register_read";
+/// Added to the size of a read that is not volatile.
+pub const PLAIN_READ: u32 = 16;
 /// `void (uint64_t address, uint32_t size, uint64_t value)`.
 pub const REGISTER_WRITE: &str = "casewright_register_write";
 

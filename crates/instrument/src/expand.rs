@@ -260,7 +260,8 @@ impl Expander<'_> {
             return;
         }
         let bytes @ (1 | 2 | 4 | 8) = self.module.store_size_of(ty) else { return };
-        let size = builder.number(32, bytes);
+        let is_plain_read = instruction.opcode() == Opcode::LOAD && !instruction.is_volatile();
+        let size = builder.number(32, bytes + u64::from(if is_plain_read { abi::PLAIN_READ } else { 0 }));
         if instruction.opcode() == Opcode::LOAD {
             return instruction.set_operand(0, builder.call(self.probes.read, &[address, size]));
         }

@@ -87,7 +87,9 @@ pub fn source_name(function: Value) -> String {
 fn redirect_stubs(module: &Module, unit: &Unit, under_test: bool) {
     for (index, stub) in unit.stubs.iter().enumerate().filter(|(_, stub)| stub.origin != StubOrigin::Callback)
     {
-        let Some(function) = module.function(&stub.symbol) else { continue };
+        let Some(function) = module.function(if stub.symbol == "main" { MAIN } else { &stub.symbol }) else {
+            continue;
+        };
         // A static function of the same name is another function, unless it is the one to replace.
         if !function.is_local() || (under_test && stub.origin == StubOrigin::Replaced) {
             function.replace_with(module.declare(&format!("casewright_stub_{index}"), function.value_type()));

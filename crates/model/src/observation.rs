@@ -56,6 +56,8 @@ pub enum Root {
     Argument(usize),
     Global(GlobalId),
     Errno,
+    /// The stream that stubs such as `fopen` returned after so many others.
+    Opened(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

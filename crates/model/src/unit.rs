@@ -33,6 +33,10 @@ pub struct Unit {
     pub behind_macros: BTreeSet<String>,
     /// Macros and file-scope names, which a test's own names must avoid.
     pub taken_names: BTreeSet<String>,
+    /// C that must come before the source, wherever it is compiled.
+    pub prologue: String,
+    /// The build is for a processor whose `long` or pointers are not the host's.
+    pub has_other_widths: bool,
     /// What the user should know about the whole run.
     pub notes: Vec<String>,
 }
@@ -75,6 +79,8 @@ pub struct Function {
     pub affected_by: Vec<FunctionId>,
     /// Functions that it must not follow on one object, as its comment says.
     pub must_precede: Vec<FunctionId>,
+    /// Functions that are to be called before it, as a comment says.
+    pub must_follow: Vec<FunctionId>,
     /// Its results may depend on the maths library, whose last digits differ between systems.
     pub uses_libm: bool,
     /// Lines of the assertions at its entry. A test that fails one is the caller's mistake.

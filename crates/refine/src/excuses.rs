@@ -1,12 +1,13 @@
 //! The reasons for putting a fault down to the caller. Each is asked of a test that has been shrunk.
 
 use casewright_model::{
-    Call, Expected, Extent, Fault, FaultKind, Form, FunctionId, MAX_CALLS, Manner, Number, ObjectUse, Path,
-    Pointer, ResourceId, Role, Root, Test, TypeKind, Unit, Value,
+    Call, Expected, Extent, Fault, FaultKind, Form, Manner, Number, ObjectUse, Path, Pointer, ResourceId,
+    Role, Root, Test, TypeKind, Unit, Value,
 };
 
 use crate::bench::Bench;
 use crate::findings::reproduces;
+use crate::set_up::needs_missing_set_up;
 
 /// Unsigned results this near to the top are negated error codes.
 const ERROR_CODES: u128 = 4096;
@@ -23,13 +24,12 @@ pub fn is_callers_mistake(bench: &mut Bench, fault: Fault, test: &Test) -> bool 
         || destroys_what_it_lent(bench.unit, fault, test)
         || gives_up_without_memory(bench, fault, test)
         || uses_what_it_retired(bench.unit, test)
-        || asserts_missing_setting(bench, fault, test)
 }
 
 type Key = (ResourceId, u32);
 
 /// The objects that have this role in the call.
-fn keys(unit: &Unit, call: &Call, role: Role) -> Vec<Key> {
+pub fn keys(unit: &Unit, call: &Call, role: Role) -> Vec<Key> {
     let objects = unit.objects_of(call).into_iter().filter(|object| object.role == role);
     objects.map(|object| (object.resource, object.instance)).collect()
 }
@@ -90,28 +90,7 @@ fn uses_what_it_retired(unit: &Unit, test: &Test) -> bool {
     })
 }
 
-/// An assertion that the object was given its input, its output or a handler speaks to the caller.
-fn asserts_missing_setting(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
-    let unit = bench.unit;
-    let Some(last) = test.calls.last().filter(|_| fault.kind == FaultKind::FailedAssertion) else {
-        return false;
-    };
-    let is_unused_setter = |id: &FunctionId| {
-        unit.functions[*id].manner == Manner::Sets && test.calls.iter().all(|call| call.function != *id)
-    };
-    let setters = unit.functions[last.function].affected_by.iter().copied().filter(is_unused_setter);
-    let used = keys(unit, last, Role::Uses);
-    test.calls.len() < MAX_CALLS
-        && setters.into_iter().any(|setter| {
-            let (mut call, mut completed) = (unit.simplest_call(setter), test.clone());
-            used.iter()
-                .for_each(|&(resource, instance)| unit.redirect(&mut call, resource, Role::Uses, instance));
-            completed.calls.insert(test.calls.len() - 1, call);
-            !reproduces(bench, fault, &mut completed) && made_last_call(bench, &completed)
-        })
-}
-
-fn made_last_call(bench: &Bench, test: &Test) -> bool {
+pub fn made_last_call(bench: &Bench, test: &Test) -> bool {
     bench.runner.trace().calls_made >> (test.calls.len() - 1) == 1
 }
 
@@ -169,18 +148,6 @@ fn needs_callers_null(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
             unit.edit(&mut filled, path, |shape, value| *value = unit.simplest_present(shape));
             !reproduces(bench, fault, &mut filled)
         })
-}
-
-/// Using a module before initialising it is the caller's mistake.
-fn needs_missing_set_up(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
-    let unit = bench.unit;
-    let mut preparers =
-        unit.function_ids().filter(|&id| unit.functions[id].prepares && id != test.calls[0].function);
-    preparers.any(|preparer| {
-        let mut prepared = test.clone();
-        prepared.calls.insert(0, unit.simplest_call(preparer));
-        prepared.calls.len() <= MAX_CALLS && !reproduces(bench, fault, &mut prepared)
-    })
 }
 
 /// The object that the call takes as a `void *`, whose kind was only guessed from a cast.

@@ -7,6 +7,7 @@ mod excuses;
 mod findings;
 mod numbers;
 mod observe;
+mod set_up;
 mod shrink;
 
 pub use bench::Bench;

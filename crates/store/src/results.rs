@@ -99,6 +99,7 @@ impl Names<'_> {
         let root = match location.root {
             Root::Result => "return".into(),
             Root::Errno => "errno".into(),
+            Root::Opened(at) => format!("opened file {}", at + 1),
             Root::Argument(at) => parameters[at].clone(),
             Root::Global(global) => format!("::{}", self.unit.globals[global].name),
         };

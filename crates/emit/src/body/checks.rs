@@ -73,6 +73,7 @@ impl Body<'_> {
         let unit = self.context.unit;
         let mut reached = match location.root {
             Root::Errno => return Some("ERRNO".into()),
+            Root::Opened(at) => return Some(format!("OPENED({})", at + 1)),
             Root::Result => Reached { text: made.result.clone()?, ty: made.function.result, shape: None },
             Root::Global(id) => {
                 Reached { text: self.context.global_name(id), ty: unit.globals[id].ty, shape: None }

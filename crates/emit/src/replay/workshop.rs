@@ -1,7 +1,8 @@
 //! A scratch folder in which suites are compiled, and run in the sandbox.
 
 use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
+use std::io::Write;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -75,10 +76,21 @@ impl Workshop {
         let status = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).status();
         let status =
             status.with_context(|| format!("{} could not be run", command.get_program().display()))?;
-        Ok(Finished {
-            succeeded: status.success(),
-            output: String::from_utf8_lossy(&fs::read(path)?).into_owned(),
-        })
+        let mut output = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+        if let Some(signal) = status.signal() {
+            output += &format!("{} was ended by signal {signal}\n", command.get_program().display());
+        }
+        if !status.success() || output.is_empty() {
+            self.check_room()?;
+        }
+        Ok(Finished { succeeded: status.success(), output })
+    }
+
+    /// On a full disk, a command cannot even say why it fails.
+    fn check_room(&self) -> Result<()> {
+        let written =
+            tempfile::tempfile_in(&self.home.folder).and_then(|mut file| file.write_all(&[0; 1 << 17]));
+        written.with_context(|| format!("{} cannot be written to; set TMPDIR", self.home.folder.display()))
     }
 
     fn compile(

@@ -178,6 +178,17 @@ pub fn before_call(index: usize, call: &Call, first_block: usize) {
         ranges.filter_map(|(address, size)| Some((address, view.bytes(address, size)?.to_vec()))).collect();
 }
 
+fn written_to_files() -> impl Iterator<Item = Check> {
+    world().streams.opened().enumerate().filter_map(|(at, (ty, stream))| {
+        let has_grown = std::mem::replace(&mut stream.checked, stream.written.len()) < stream.written.len();
+        (has_grown && stream.written.len() <= MAX_TEXT_BYTES).then(|| Check {
+            location: Location { root: Root::Opened(at), steps: Vec::new() },
+            ty,
+            expected: Expected::Written(stream.written.clone()),
+        })
+    })
+}
+
 #[cold]
 pub fn after_call(call: &Call, result: usize) {
     // SAFETY: the pointer is this thread's `errno`, which the allocations below may change.
@@ -203,6 +214,9 @@ pub fn after_call(call: &Call, result: usize) {
                 }
             }),
         );
+    }
+    if observer.expected.is_none() {
+        checks.extend(written_to_files());
     }
     let owned = ownership::handed_over(observer, &view, call, result);
     observer.results.extend(

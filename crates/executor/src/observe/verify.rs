@@ -23,6 +23,9 @@ pub fn failures(
     let failure = |check: &Check| {
         let found = match check.location.root {
             Root::Errno => Expected::Number((errno as u32).into()),
+            Root::Opened(at) => Expected::Written(
+                world().streams.opened().nth(at).map(|it| it.1.written.clone()).unwrap_or_default(),
+            ),
             _ => reader.read(check)?,
         };
         (found != check.expected).then(|| Check {

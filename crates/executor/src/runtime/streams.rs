@@ -3,7 +3,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use casewright_model::FaultKind;
+use casewright_model::{FaultKind, TypeId};
 use libc::FILE;
 
 use crate::memory::space::{self, control};
@@ -40,6 +40,10 @@ pub struct Stream {
     pub closed: bool,
     /// Kept only while observing.
     pub written: Vec<u8>,
+    /// How much of that earlier calls have had checked.
+    pub checked: usize,
+    /// Its type, if a stub returned it.
+    pub opened_as: Option<TypeId>,
 }
 
 pub struct Streams {
@@ -71,6 +75,15 @@ impl Streams {
         }
         self.open.push(Stream::new(self.open.len()));
         self.fill(self.open.len() - 1, fails, content)
+    }
+
+    pub fn hand_out_last(&mut self, ty: TypeId) {
+        self.open.last_mut().expect("the standard streams are always there").opened_as = Some(ty);
+    }
+
+    /// The streams that stubs have returned, in order, each with its type.
+    pub fn opened(&mut self) -> impl Iterator<Item = (TypeId, &mut Stream)> {
+        self.open.iter_mut().filter_map(|stream| Some((stream.opened_as?, stream)))
     }
 
     pub fn set_input(&mut self, fails: bool, content: &[u8]) {
@@ -147,7 +160,16 @@ impl Stream {
             __fsetlocking(file, LOCKED_BY_CALLER);
             file as usize
         };
-        Self { file, content: &[], position: 0, fails: false, closed: false, written: Vec::new() }
+        Self {
+            file,
+            content: &[],
+            position: 0,
+            fails: false,
+            closed: false,
+            written: Vec::new(),
+            checked: 0,
+            opened_as: None,
+        }
     }
 }
 

@@ -162,6 +162,7 @@ impl Bench<'_> {
 
     pub fn name(&self, location: &Location) -> String {
         let root = match location.root {
+            Root::Opened(at) => format!("opened {at}"),
             Root::Result => "result".to_owned(),
             Root::Argument(at) => format!("${at}"),
             Root::Global(global) => self.unit.globals[global].name.clone(),

@@ -58,6 +58,8 @@ fn find_named(linked: &Linked, name: &str, among: &[usize], what: &str) -> Resul
 }
 
 pub fn choose(linked: &Linked, flow: &Flow, options: &Options) -> Result<Entries> {
+    let bound = super::layout::bound_to_layout(linked, flow);
+    let obstacle = |id: usize| obstacle(linked, id, options).or_else(|| bound.get(&id).cloned());
     let all: Vec<usize> = (0..linked.routines.len()).collect();
     let select = |test: &dyn Fn(usize, &Routine) -> bool| -> Vec<usize> {
         let mut chosen: Vec<usize> =
@@ -78,7 +80,7 @@ pub fn choose(linked: &Linked, flow: &Flow, options: &Options) -> Result<Entries
     let mut tested = Vec::new();
     for name in &options.functions {
         let id = find_named(linked, name, &defined, "defines no function")?;
-        if let Some(reason) = obstacle(linked, id, options).filter(|_| options.functions.len() == 1) {
+        if let Some(reason) = obstacle(id).filter(|_| options.functions.len() == 1) {
             bail!("`{name}` cannot be tested: {reason}");
         }
         if !tested.contains(&id) {
@@ -89,12 +91,12 @@ pub fn choose(linked: &Linked, flow: &Flow, options: &Options) -> Result<Entries
         tested = public(linked, flow, &own);
     }
     tested.retain(|&id| {
-        let reason = obstacle(linked, id, options);
+        let reason = obstacle(id);
         skipped.extend(reason.clone().map(|reason| (linked.routines[id].name().to_owned(), reason)));
         reason.is_none()
     });
     let usable = |id: usize, routine: &Routine| {
-        routine.visible.is_some() && routine.body().is_some() && obstacle(linked, id, options).is_none()
+        routine.visible.is_some() && routine.body().is_some() && obstacle(id).is_none()
     };
     let reach = flow.reach(tested.iter().copied());
     let statics =
@@ -108,7 +110,7 @@ pub fn choose(linked: &Linked, flow: &Flow, options: &Options) -> Result<Entries
         .clone()
         .filter(|&id| options.functions.is_empty() && !reach.routines.contains(id) && !forced.contains(&id))
     {
-        let reason = obstacle(linked, id, options)
+        let reason = obstacle(id)
             .unwrap_or_else(|| "it is static, and no tested function calls it; -f tests it directly".into());
         skipped.push((linked.routines[id].name().to_owned(), reason));
     }

@@ -50,6 +50,7 @@ impl<'a> Builder<'_, 'a> {
             sources: self.sources_of(&scope),
             affected_by: Vec::new(),
             must_precede: Vec::new(),
+            must_follow: Vec::new(),
             uses_libm: reach
                 .routines
                 .ones()

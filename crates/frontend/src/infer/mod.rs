@@ -6,6 +6,7 @@ mod callbacks;
 mod entries;
 mod functions;
 mod helpers;
+mod layout;
 mod objects;
 mod records;
 mod relations;
@@ -28,8 +29,8 @@ use rustc_hash::FxHashMap;
 use crate::flow::{Flow, Reach};
 use crate::linked::Linked;
 
-use crate::syntax::{CType, Record};
-use crate::{Options, flags, libc};
+use crate::syntax::{CType, Op, Record};
+use crate::{Options, assembly, flags, libc};
 
 /// Where the unit's functions and globals are in the linked program.
 #[derive(Default)]
@@ -153,6 +154,11 @@ fn outline(linked: &Linked, options: &Options, entries: &Entries) -> Unit {
         compiled.filter(is_inline_only).map(|id| linked.routines[id].name().to_owned()).collect();
     inline_only.sort_unstable();
     inline_only.dedup();
+    let has_assembly = |id: usize| {
+        let mut statements = linked.routines[id].declaration.body.iter().flat_map(|body| &body.statements);
+        statements.any(|statement| statement.any(&|node| node.op == Op::Assembly))
+    };
+    let notes = flags::notes(&linked.main().source);
     Unit {
         files: linked.files.iter().map(file).collect(),
         entries_named: !options.functions.is_empty(),
@@ -165,7 +171,9 @@ fn outline(linked: &Linked, options: &Options, entries: &Entries) -> Unit {
             .cloned()
             .collect(),
         taken_names: linked.main().names.clone(),
-        notes: flags::notes(&linked.main().source),
+        prologue: if linked.live.ones().any(has_assembly) { assembly::stand_ins() } else { String::new() },
+        has_other_widths: !notes.is_empty(),
+        notes,
         ..Unit::default()
     }
 }

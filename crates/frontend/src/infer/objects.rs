@@ -333,9 +333,10 @@ impl<'o, 'a> Objects<'o, 'a> {
             let reach: &Reach = &self.reaches[&routine];
             self.flow.members(record).all(|member| !reach.reads(member) || reach.writes(member))
         };
-        let signs: [&dyn Fn(usize, Words) -> bool; 4] = [
-            &|routine, _| self.set_up.contains(&routine),
+        let signs: [&dyn Fn(usize, Words) -> bool; 5] = [
+            &|routine, words| self.set_up.contains(&routine) && words.has(names::INITIALISES),
             &|_, words| words.has(names::INITIALISES),
+            &|routine, _| self.set_up.contains(&routine),
             &|routine, words| {
                 words.has(names::STARTS) && needs_nothing(routine) && !self.reads_first(routine, record)
             },

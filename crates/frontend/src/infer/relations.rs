@@ -1,5 +1,7 @@
 //! Which functions can change what others do, and so belong in their tests.
 
+use std::collections::BTreeSet;
+
 use casewright_model::{FunctionId, StubId};
 use rustc_hash::FxHashMap;
 
@@ -10,6 +12,7 @@ use super::objects::{Holding, Objects};
 use crate::flow::{Flow, Reach, Uses};
 use crate::linked::Linked;
 use crate::names::{self, Words};
+use crate::syntax::Declaration;
 
 pub struct Relations<'r, 'a> {
     linked: &'r Linked<'a>,
@@ -186,18 +189,25 @@ impl Builder<'_, '_> {
     /// A rule about a function holds for those that call it too.
     fn order(&mut self, at: usize, variants: &[Variant]) {
         let (routines, own) = (&self.linked.routines, variants[at].routine);
-        let mut names: Vec<&String> = routines[own].declaration.must_precede.iter().collect();
-        names.sort_unstable();
-        names.dedup();
-        for name in names {
+        let Declaration { must_precede, must_follow, .. } = routines[own].declaration;
+        let rules = must_precede
+            .iter()
+            .map(|name| ("before", name))
+            .chain(must_follow.iter().map(|name| ("after", name)));
+        for (when, name) in rules.collect::<BTreeSet<_>>() {
             let Some(named) = routines.iter().position(|routine| routine.name() == name) else { continue };
-            let calls_it = |(_, other): &(usize, &Variant)| {
-                other.routine != own && self.reaches[&other.routine].routines.contains(named)
-            };
-            let later = variants.iter().enumerate().filter(calls_it).map(|(other, _)| FunctionId::new(other));
-            let function = &mut self.unit.functions[at];
-            function.must_precede.extend(later);
-            function.assumptions.push(format!("it is called before {name}, as its comment says"));
+            for (other, variant) in variants.iter().enumerate().filter(|(_, variant)| variant.routine != own)
+            {
+                if when == "after" && variant.routine == named {
+                    self.unit.functions[at].must_follow.push(FunctionId::new(other));
+                } else if when == "before" && self.reaches[&variant.routine].routines.contains(named) {
+                    self.unit.functions[at].must_precede.push(FunctionId::new(other));
+                    self.unit.functions[other].must_follow.push(FunctionId::new(at));
+                }
+            }
+            self.unit.functions[at]
+                .assumptions
+                .push(format!("it is called {when} {name}, as its comment says"));
         }
     }
 }

@@ -294,7 +294,8 @@ impl<'a> Builder<'_, 'a> {
         }
         let is_given = match prototype.routine {
             Some(routine) => {
-                let known = self.linked.routines[routine].known.filter(|_| prototype.origin == StubOrigin::System);
+                let known =
+                    self.linked.routines[routine].known.filter(|_| prototype.origin == StubOrigin::System);
                 known.is_some_and(|known| known.parameters.as_bytes().get(at) == Some(&b'o'))
                     || self.flow.is_given_variable(self.flow.local(routine, at))
             }

@@ -64,9 +64,11 @@ pub fn find<'a>(
         Finder::by_use,
         Finder::by_position,
     ];
-    for rule in rules {
+    for (rank, rule) in rules.into_iter().enumerate() {
         for &buffer in &buffers {
-            if finder.ties[buffer] == Tie::None {
+            // Only the declaration can say how many rows of variable length there are.
+            let has_rows = finder.element(buffer).is_some_and(|row| row.is_array() && row.data().size == 0);
+            if finder.ties[buffer] == Tie::None && (rank == 0 || !has_rows) {
                 rule(&mut finder, buffer);
             }
         }
@@ -130,7 +132,9 @@ impl<'a> Finder<'_, 'a> {
 
     /// Whether the length counts something larger than the buffer's elements, such as pairs.
     fn counts_groups(&self, buffer: usize, length: usize) -> bool {
-        let counts_bytes = self.words[length].is_size() && self.element(buffer).is_some_and(CType::is_byte);
+        let words = &self.words[length];
+        let counts_bytes =
+            (words.is_size() || words.is_capacity()) && self.element(buffer).is_some_and(CType::is_byte);
         self.uses(buffer).contains(Uses::SCALED) && !counts_bytes
     }
 

@@ -31,32 +31,57 @@ pub fn beside(text: &[u8], declaration: Range<usize>) -> Option<String> {
     Some(String::from_utf8_lossy(&found.join(&b' ')).into_owned())
 }
 
-/// The functions that `own` must not be called after, according to its comment.
-pub fn must_precede(comment: &str, own: &str, is_function: impl Fn(&str) -> bool) -> Vec<String> {
-    let mut later = Vec::new();
-    for sentence in comment.split(". ").flat_map(|sentence| sentence.split([';', '@'])) {
-        let words: Vec<&str> = sentence
-            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-            .filter(|word| !word.is_empty())
-            .collect();
-        let Some(verb) = words.iter().position(|word| among(word, "called used invoked")) else { continue };
-        let (head, tail) = words.split_at(verb);
-        let says = |part: &[&str], list| part.iter().any(|word| among(word, list));
-        if head.iter().any(|&word| word != own && is_function(word)) {
-            continue;
-        }
-        // "May be called before" only allows it, unless the sentence names the one time for the call.
-        let binds = says(head, "must should shall needs has") || says(&words, "only first");
-        let (opens, closes) = match (says(head, "not never cannot"), binds) {
-            (true, _) => ("after once", "before until unless"),
-            (false, true) => ("before prior", "after once"),
-            (false, false) => continue,
+/// The functions that a function's calls must come before, and after.
+#[derive(Default)]
+pub struct Order {
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+}
+
+impl Order {
+    /// Adds what a comment says of the function `own`.
+    pub fn read(&mut self, comment: &str, own: &str, is_function: impl Fn(&str) -> bool) {
+        let others = |part: &[&str]| -> Vec<String> {
+            part.iter().filter(|&&word| word != own && is_function(word)).map(|&word| word.into()).collect()
         };
-        let clause =
-            tail.iter().skip_while(|word| !among(word, opens)).take_while(|word| !among(word, closes));
-        later.extend(clause.filter(|&&word| word != own && is_function(word)).map(|&word| word.to_owned()));
+        let says = |part: &[&str], list| part.iter().any(|word| among(word, list));
+        for sentence in comment.split(". ").flat_map(|sentence| sentence.split([';', '@'])) {
+            let words = sentence.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+            let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+            let Some(verb) = words.iter().position(|word| among(word, "call called used invoked")) else {
+                continue;
+            };
+            let (head, tail) = words.split_at(verb);
+            let clause = |opens, closes| {
+                let rest = tail.iter().skip_while(|word| !among(word, opens));
+                others(&rest.take_while(|word| !among(word, closes)).copied().collect::<Vec<_>>())
+            };
+            let is_imperative = among(tail[0], "call");
+            let object =
+                tail.iter().take_while(|word| is_imperative && !among(word, "before prior after once"));
+            let subjects = others(&head.iter().chain(object).copied().collect::<Vec<_>>());
+            // "May be called before" only allows it, unless the sentence names the one time for the call.
+            let binds = says(head, "must should shall needs has")
+                || says(&words, "only first")
+                || is_imperative && head.is_empty();
+            let (earlier, later) =
+                (clause("after once", "before prior until unless"), clause("before prior", "after once"));
+            match (says(head, "not never cannot t"), binds) {
+                (true, _) if subjects.is_empty() => {
+                    self.before.extend(earlier);
+                    self.after.extend(later);
+                }
+                (false, true) if subjects.is_empty() => {
+                    self.before.extend(later);
+                    self.after.extend(earlier);
+                }
+                (false, true) if later.is_empty() && says(tail, "before prior first") => {
+                    self.after.extend(subjects)
+                }
+                _ => {}
+            }
+        }
     }
-    later
 }
 
 #[cfg(test)]
@@ -65,15 +90,21 @@ mod tests {
 
     #[test]
     fn only_a_binding_sentence_about_the_function_gives_an_order() {
-        let later =
-            |comment| must_precede(comment, "tune", |word| among(word, "tune run make stop")).join(" ");
-        assert_eq!(later("Sets the gain. Must be called before run() or stop()."), "run stop");
-        assert_eq!(later("tune() may be used after make() and before the first call of run()"), "run");
-        assert_eq!(later("It should be used prior to #run, after make."), "run");
-        assert_eq!(later("This cannot be called after run() until stop() returns."), "run");
-        assert_eq!(later("May be called before run()."), "");
-        assert_eq!(later("Must not be called before make()."), "");
-        assert_eq!(later("stop() must be called before make()."), "");
+        let order = |comment| {
+            let mut order = Order::default();
+            order.read(comment, "tune", |word| among(word, "tune run make stop"));
+            format!("{} < {}", order.after.join(" "), order.before.join(" "))
+        };
+        assert_eq!(order("Sets the gain. Must be called before run() or stop()."), " < run stop");
+        assert_eq!(order("tune() may be used after make() and before the first call of run()"), "make < run");
+        assert_eq!(order("It should be used prior to #run, after make."), "make < run");
+        assert_eq!(order("This cannot be called after run() until stop() returns."), " < run");
+        assert_eq!(order("Don't call this before make()."), "make < ");
+        assert_eq!(order("make() must be called before this function."), "make < ");
+        assert_eq!(order("Call make() first."), "make < ");
+        assert_eq!(order("Call this before run()."), " < run");
+        assert_eq!(order("May be called before run()."), " < ");
+        assert_eq!(order("stop() must be called before make()."), " < ");
     }
 
     #[test]

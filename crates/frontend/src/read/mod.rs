@@ -126,6 +126,7 @@ impl<'a> Reader<'a> {
             if definition.is_none() && best.has_attributes() { best.printed() } else { String::new() };
         let (line, in_main_file) = best.line();
         let external = best.has_external_linkage();
+        let order = self.stated_order(&all);
         let declaration = Declaration {
             name: best.name(),
             symbol: symbol(best),
@@ -139,7 +140,8 @@ impl<'a> Reader<'a> {
                 None => all.iter().any(|declaration| declaration.in_system_header()),
             },
             header: mention.first_declaration().file_name().rsplit('/').next().unwrap_or_default().into(),
-            must_precede: self.must_precede(&all),
+            must_precede: order.before,
+            must_follow: order.after,
             at_file_scope: !all.is_empty(),
             inline: best.is_inline(),
             inline_only: external
@@ -160,13 +162,16 @@ impl<'a> Reader<'a> {
         self.parsed.functions.len() - 1
     }
 
-    fn must_precede(&self, declarations: &[Cursor]) -> Vec<String> {
-        let read = |declaration: &Cursor| {
-            let (text, range) = declaration.in_text().filter(|_| !declaration.in_system_header())?;
-            let is_function = |word: &str| self.function_names.contains(word);
-            Some(comments::must_precede(&comments::beside(text, range)?, &declaration.name(), is_function))
-        };
-        declarations.iter().filter_map(read).flatten().collect()
+    fn stated_order(&self, declarations: &[Cursor]) -> comments::Order {
+        let mut order = comments::Order::default();
+        for declaration in declarations.iter().filter(|declaration| !declaration.in_system_header()) {
+            if let Some(comment) =
+                declaration.in_text().and_then(|(text, range)| comments::beside(text, range))
+            {
+                order.read(&comment, &declaration.name(), |word| self.function_names.contains(word));
+            }
+        }
+        order
     }
 
     fn parameters(&mut self, function: Cursor<'a>) -> Vec<Parameter> {

@@ -88,7 +88,14 @@ impl Context {
 
     fn check(&self) -> Result<()> {
         let errors = self.errors.take();
-        ensure!(errors.is_empty(), "{}", errors.trim_end());
+        let advice =
+            "\nthis processor cannot run that assembly; replace the function that holds it with --stub NAME";
+        ensure!(
+            errors.is_empty(),
+            "{}{}",
+            errors.trim_end(),
+            if errors.contains("<inline asm>") { advice } else { "" }
+        );
         Ok(())
     }
 }

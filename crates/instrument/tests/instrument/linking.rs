@@ -35,6 +35,7 @@ fn entry() -> Function {
         sources: vec![],
         affected_by: vec![],
         must_precede: vec![],
+        must_follow: vec![],
         uses_libm: false,
         precondition_lines: vec![],
         assumptions: vec![],

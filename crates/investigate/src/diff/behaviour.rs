@@ -259,6 +259,7 @@ impl Judge<'_> {
         match location.root {
             Root::Result => "the result".into(),
             Root::Errno => "`errno`".into(),
+            Root::Opened(_) => "what is written to a file".into(),
             Root::Global(global) => {
                 format!("the global `{}`", self.units[side].globals[global].name)
             }
