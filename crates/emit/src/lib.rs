@@ -152,9 +152,8 @@ pub fn write_prepared(
         Written { folder: options.folder.clone(), notes: replayed.notes.clone(), ..Written::default() };
     settle::settle(&context, suite, &replayed, &mut written);
     for routine in program.routines.iter().filter(|routine| routine.under_test) {
-        let Some((calls, lines)) = replayed.counts.lines(&routine.name, context.main.as_deref()) else {
-            continue;
-        };
+        let (calls, lines) =
+            replayed.counts.lines(&routine.name, context.main.as_deref()).unwrap_or_default();
         let file = program.files[program.places[program.sites[routine.entry].place].file].clone();
         written.routines.push(RoutineCounts { name: routine.name.clone(), file, calls, lines });
     }

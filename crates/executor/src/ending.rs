@@ -110,7 +110,7 @@ pub fn wild_access(address: usize) -> ! {
     // With a 64-bit index, an overrun of a buffer of unknown size can land anywhere.
     let is_open = |block: &Block| block.grows.is_some_and(|(buffer, _)| buffer.extent == Extent::Open);
     if Heap::is_among_slots(address)
-        || (!space::CORE.contains(&address) && world.heap.blocks.iter().any(is_open))
+        || (!space::is_near_core(address) && world.heap.blocks.iter().any(is_open))
     {
         world.growth.give_up();
         invalid();

@@ -29,6 +29,12 @@ pub const LARGE_BLOCKS: usize = 54 * TERABYTE;
 /// All of the above but the slots.
 pub const CORE: Range<usize> = 50 * TERABYTE..56 * TERABYTE;
 
+/// Whether an index of 32 bits could lead here from one of the parts of [`CORE`].
+pub fn is_near_core(address: usize) -> bool {
+    const REACH: usize = TERABYTE / 16;
+    CORE.contains(&address) && (address + REACH) % TERABYTE < 2 * REACH
+}
+
 /// The whole pages that hold `range`.
 pub fn pages(range: Range<usize>) -> Range<usize> {
     range.start / PAGE * PAGE..range.end.next_multiple_of(PAGE)

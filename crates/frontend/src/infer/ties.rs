@@ -310,7 +310,9 @@ impl<'a> Finder<'_, 'a> {
             }
             _ => Vec::new(),
         };
-        let is_text = self.uses(buffer).contains(Uses::STRING) && is_input(buffer);
+        let is_text = self.uses(buffer).contains(Uses::STRING)
+            && is_input(buffer)
+            && !self.words[buffer].has("buf buff buffer data");
         let holds_groups = self.element(buffer).is_some_and(|element| element.is_void());
         candidates.into_iter().find(|&at| {
             // A number beside a string is its length only if it can also say "none".
