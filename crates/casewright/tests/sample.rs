@@ -201,3 +201,15 @@ fn evaluation_prints_measures_and_draws_them() {
     assert!((random[0] - 1.0).abs() < 0.05 && auto[0] < 0.6 && auto[1] > 0.8 && (auto[2] - 1.0).abs() < 0.05);
     assert!(folder.read("e.svg").contains("chance of a failure"));
 }
+
+#[test]
+fn a_set_too_large_for_memory_is_refused() {
+    for options in [
+        "--dim 2 -n 10000001 --method rbcvt",
+        "--dim 1 -n 20000001 --method evolutionary",
+        "--dim 3 --evaluate --rate 1e-7 --method rbcvt-fast",
+    ] {
+        let ran = Folder::with("").run(options, None);
+        assert!(ran.status == 2 && ran.err.contains("at most 20000000 values"), "{options}: {}", ran.err);
+    }
+}

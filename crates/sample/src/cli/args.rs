@@ -141,6 +141,11 @@ fn rate(text: &str) -> Result<f64, String> {
 }
 
 impl Args {
+    /// The number of tests that `--evaluate` takes for a suite.
+    pub(super) fn suite(&self) -> usize {
+        self.count.unwrap_or((1.0 / self.rate).round() as usize)
+    }
+
     /// Refuses an option that none of the methods would heed.
     pub(super) fn recipes(&self) -> Result<Vec<Recipe>, String> {
         let methods = match (&self.method[..], self.evaluate) {

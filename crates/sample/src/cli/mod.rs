@@ -13,11 +13,10 @@ use clap::ValueEnum;
 use crate::domain::{Domain, spec};
 use crate::evaluate::{Experiment, Measures, Pattern};
 use crate::inputs::{Inputs, Plan};
+use crate::methods::LARGEST_SET;
 use crate::table::{self, Format, Writer};
 use crate::{Method, Recipe, plots, run};
 
-/// The most coordinates in a set that is made all at once; it takes about 50 bytes for each.
-const LARGEST_SET: f64 = 2e8;
 const MOST_EVALUATED_DIMENSIONS: usize = 100;
 const MOST_PLOTTED: usize = 20_000;
 /// What a shell reports for a program that Ctrl-C ended.
@@ -63,10 +62,14 @@ fn dispatch(args: &Args) -> Result<ExitCode, Stop> {
         Some(path) => spec::parse(&path.display().to_string(), &casewright_files::read_text(path)?)?,
         None => Domain::cube(args.dim.unwrap_or(1)),
     };
-    let too_large = args.count.is_some_and(|count| count as f64 * domain.axes() as f64 > LARGEST_SET);
-    if let Some(recipe) = recipes.iter().find(|recipe| too_large && recipe.method.makes_a_set()) {
+    let (count, most) = (
+        if args.evaluate { args.suite() } else { args.count.unwrap_or(0) },
+        LARGEST_SET / domain.axes().max(1),
+    );
+    if let Some(recipe) = recipes.iter().find(|recipe| count > most && recipe.method.makes_a_set()) {
         return Err(format!(
-            "{} holds all inputs in memory, and so at most {LARGEST_SET} values; use auto",
+            "{} holds all inputs in memory, and so at most {LARGEST_SET} values, which is {most} of these inputs; \
+             lower -n, or use --method auto",
             recipe.method
         )
         .into());
@@ -182,7 +185,7 @@ fn evaluate(args: &Args, dim: usize, recipes: &[Recipe]) -> Result<(), Stop> {
     if dim > MOST_EVALUATED_DIMENSIONS {
         return Err(format!("--evaluate takes at most {MOST_EVALUATED_DIMENSIONS} dimensions").into());
     }
-    let (rate, suite) = (args.rate, args.count.unwrap_or((1.0 / args.rate).round() as usize));
+    let (rate, suite) = (args.rate, args.suite());
     let patterns =
         if args.pattern.is_empty() { Pattern::value_variants().into() } else { args.pattern.clone() };
     let experiment =

@@ -21,6 +21,7 @@ use fastrand::Rng;
 pub(crate) use self::adaptive::Admits;
 use self::adaptive::{Candidates, Fscs, Restricted};
 use self::batches::Batches;
+pub(crate) use self::batches::LARGEST_SET;
 use self::evolutionary::Evolutionary;
 use self::lattice::Lattice;
 use self::rbcvt::Rbcvt;

@@ -7,7 +7,7 @@
 use fastrand::Rng;
 
 use super::Sobol;
-use super::batches::SetMethod;
+use super::batches::{LARGEST_SET, SetMethod};
 use crate::cube::{Generator, from_unit, to_unit};
 use crate::neighbours::{Edges, Grid, Sweep};
 
@@ -31,6 +31,8 @@ impl Rbcvt {
     /// One point for each outer cell, `margin` outside a face; but no more than there are inside.
     fn border(&mut self, dim: usize, total: usize, margin: f64) -> Vec<f64> {
         let count = ((4.0 * dim as f64 * total as f64 * margin).ceil() as usize).min(total.max(2 * dim));
+        // In thousands of dimensions, one point for each face is already too much.
+        let count = count.min(LARGEST_SET / dim);
         let mut border: Vec<f64> = (0..count * dim).map(|_| self.rng.f64()).collect();
         for (face, point) in border.chunks_exact_mut(dim).enumerate() {
             point[face / 2 % dim] = if face % 2 == 0 { -margin } else { 1.0 + margin };
