@@ -140,3 +140,40 @@ fn names_stay_text_in_the_page_and_the_skeletons_and_edits_are_kept() {
     assert_eq!(command.output().unwrap().status.code(), Some(2));
     assert_eq!(fs::read_to_string(at("t.c")).unwrap(), edited);
 }
+
+fn walk_model(name: &str, text: &str, options: &[&str]) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), text).unwrap();
+    walk(&[name]).args(options).current_dir(folder.path()).output().unwrap()
+}
+
+#[test]
+fn a_search_that_is_cut_short_names_its_limit_and_is_not_optimal() {
+    for (loops, limit) in [(1, "limit of --max-states"), (20, "limit of 6000 transitions")] {
+        let loops = "a -> a [label=\"up / x = (x + 1) % 5000;\"];".repeat(loops);
+        let model =
+            format!("digraph {{ a [label=\"a INIT: x = 0;\"]; {loops} a -> b [label=\"z [x == 4000]\"]; }}");
+        let output = walk_model("m.dot", &model, &["--max-states", "1000"]);
+        let text = errors(&output);
+        assert!(text.contains(limit) && text.ends_with("shortest for what it covers\n"), "{text}");
+    }
+}
+
+#[test]
+fn json_may_nest_a_hundred_deep() {
+    for (depth, status) in [(100, 0), (101, 2)] {
+        let nested = (4..depth).fold(json!("\"[{"), |inner, _| json!([inner]));
+        let model =
+            json!({ "startElementId": "a", "vertices": [{ "id": "a" }], "properties": { "x": nested } });
+        let output = walk_model("m.json", &json!({ "models": [model] }).to_string(), &[]);
+        assert_eq!(output.status.code(), Some(status), "{output:?}");
+    }
+}
+
+#[test]
+fn a_suite_too_large_for_any_method_needs_fewer_extra_states() {
+    for method in ["w", "hsi"] {
+        let output = walk(&["coffee.dot", "--conformance", method, "--extra-states", "60"]).output().unwrap();
+        assert!(errors(&output).ends_with("prefixes; allow fewer extra states\n"), "{output:?}");
+    }
+}

@@ -38,6 +38,8 @@ pub struct Tour {
     pub covered: usize,
     /// What was not covered, and why.
     pub gaps: Vec<(String, String)>,
+    /// The limit that ended the search, if some gap may be none.
+    pub cutoff: Option<String>,
     /// Scripts that fail in some states, which the tour avoids.
     pub warnings: Vec<Error>,
 }
@@ -106,6 +108,7 @@ pub fn tour(graph: &Graph, program: &Program, criterion: Criterion, limits: Limi
         tests: plan.tests,
         size: plan.size,
         bound: Some(plan.bound).filter(|_| is_bounded),
+        cutoff: plan.cutoff.filter(|_| !gaps.is_empty()),
         gaps,
         warnings: simulator.failures.into_values().collect(),
     })
@@ -176,6 +179,7 @@ impl Builder<'_> {
     fn merge(&self, plan: &mut Plan, part: Plan) {
         plan.reached.iter_mut().zip(part.reached).for_each(|(reached, now)| *reached |= now);
         plan.searched = plan.searched.or(part.searched);
+        plan.cutoff = plan.cutoff.take().or(part.cutoff);
         if !self.in_pairs {
             plan.met.union_with(&part.met);
             return;
@@ -222,8 +226,9 @@ impl Tour {
         self.tests.iter().flatten().filter(|&&element| graph[element].is_edge).count()
     }
 
+    /// No tour covers more, and none that covers as much is smaller.
     pub fn is_optimal(&self) -> bool {
-        self.bound.is_some_and(|bound| self.size <= bound)
+        self.cutoff.is_none() && self.bound.is_some_and(|bound| self.size <= bound)
     }
 
     /// One line: what is covered, at what price, and how far that can be from the best.
@@ -234,6 +239,7 @@ impl Tour {
         let quality = match self.bound {
             _ if self.is_optimal() => "optimal".into(),
             None => "not proved optimal".into(),
+            Some(bound) if self.size <= bound => "shortest for what it covers".into(),
             Some(bound) if bound.tests < self.size.tests => {
                 format!("lower bound {}", counted(bound.tests, "test"))
             }

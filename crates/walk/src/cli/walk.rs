@@ -141,6 +141,7 @@ impl Options {
         if tour.gaps.len() > GAPS_NAMED {
             tell(format_args!("not covered: {} more", tour.gaps.len() - GAPS_NAMED));
         }
+        tour.cutoff.iter().for_each(|cutoff| tell(format_args!("note: {cutoff}")));
         tell(summary);
         let total = (tour.covered + tour.gaps.len()) as f64;
         let falls_short =

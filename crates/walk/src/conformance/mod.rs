@@ -10,7 +10,7 @@ pub use mealy::{Mealy, Transition};
 use rustc_hash::FxHashMap;
 use splitting::SplittingTree;
 
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result};
 
 /// The most distinct prefixes in a suite, which comes to about 600 MB.
 const MAX_NODES: usize = 14_000_000;
@@ -38,6 +38,14 @@ impl Suite {
     pub fn new(specification: &Mealy, method: Method, extra_states: usize) -> Result<Self> {
         let classes = SplittingTree::of(specification);
         let machine = specification.merged(|state| classes.representative(state))?;
+        if fewest_prefixes(&machine, extra_states) > MAX_NODES as f64 {
+            return Err(too_large(Method::Hsi, extra_states));
+        }
+        Self::of_minimal(machine, method, extra_states).ok_or_else(|| too_large(method, extra_states))
+    }
+
+    /// `None` if it grows too large.
+    fn of_minimal(machine: Mealy, method: Method, extra_states: usize) -> Option<Self> {
         let (table, tree) = (machine.table.clone(), SplittingTree::of(&machine));
         let mut suite = Self { machine, children: FxHashMap::default(), nodes: vec![(0, 0, true)] };
         let mut access = vec![0];
@@ -69,14 +77,14 @@ impl Suite {
                 }
             }
         }
-        Ok(suite)
+        Some(suite)
     }
 
-    fn child(&mut self, parent: u32, input: usize) -> Result<u32> {
+    fn child(&mut self, parent: u32, input: usize) -> Option<u32> {
         if self.nodes.len() > MAX_NODES {
-            refuse!("the suite would have more than {MAX_NODES} steps; allow fewer extra states, or use hsi");
+            return None;
         }
-        Ok(*self.children.entry((parent, input as u32)).or_insert_with(|| {
+        Some(*self.children.entry((parent, input as u32)).or_insert_with(|| {
             self.nodes[parent as usize].2 = false;
             self.nodes.push((parent, input as u32, true));
             self.nodes.len() as u32 - 1
@@ -93,4 +101,24 @@ impl Suite {
             inputs
         })
     }
+}
+
+/// In every method, each transition that is not on an access sequence goes on in all ways with up
+/// to `extra_states` inputs.
+fn fewest_prefixes(machine: &Mealy, extra_states: usize) -> f64 {
+    let (states, inputs) = (machine.table.len() as f64, machine.inputs.len() as f64);
+    let lengths = extra_states as f64 + 1.0;
+    let ways = if inputs > 1.0 { (inputs.powf(lengths) - 1.0) / (inputs - 1.0) } else { lengths };
+    (states * inputs - (states - 1.0)) * ways
+}
+
+/// `method` is the smallest that is known not to fit.
+fn too_large(method: Method, extra_states: usize) -> Error {
+    let advice = match (method, extra_states) {
+        (Method::Hsi, 0) => "split the machine",
+        (Method::Hsi, _) => "allow fewer extra states",
+        (_, 0) => "use hsi",
+        _ => "allow fewer extra states, or use hsi",
+    };
+    Error::Input(format!("the suite would have more than {MAX_NODES} distinct prefixes; {advice}"))
 }

@@ -90,6 +90,8 @@ pub struct Plan {
     pub reachable: FixedBitSet,
     /// How many states were searched, if there are more.
     pub searched: Option<usize>,
+    /// The limit that ended the search, if some goal may lie beyond it.
+    pub cutoff: Option<String>,
 }
 
 pub struct Planner<'a> {
@@ -124,13 +126,16 @@ impl Planner<'_> {
                     .expect("only a failure closes the start")
                     .clone());
             }
-            if !is_last && skeleton.goals_in(&net) != possible {
+            let misses_goals = skeleton.goals_in(&net) != possible;
+            if !is_last && misses_goals {
                 continue;
             }
             let deadline = *deadline.get_or_insert_with(|| self.deadline());
             let unfinished = Some(&space).filter(|space| !space.is_complete());
             let until = if is_last { deadline } else { share(deadline, 6) };
             let mut plan = self.plan_on(&skeleton, &net, origin, unfinished, until, &mut rng);
+            plan.cutoff =
+                unfinished.filter(|_| misses_goals).map(|space| space.cutoff(self.simulator, max_states));
             let mut has_stalled = false;
             if let Some(earlier) = best.take().filter(|earlier| earlier.met == plan.met) {
                 plan.bound = plan.bound.max(earlier.bound);
@@ -201,6 +206,7 @@ impl Planner<'_> {
             reached,
             reachable,
             searched: unfinished.map(Space::searched),
+            cutoff: None,
         }
     }
 }

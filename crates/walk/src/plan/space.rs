@@ -7,7 +7,7 @@ use super::net::{Arc, Net, ROOT};
 use super::skeleton::Skeleton;
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::script::{Simulator, Valuation};
+use crate::script::{MEMORY_BUDGET, Simulator, Valuation};
 
 /// A limit on states is also one on arcs, so that a dense model cannot take all the memory.
 const ARCS_PER_STATE: usize = 6;
@@ -60,6 +60,19 @@ impl Space {
 
     pub fn searched(&self) -> usize {
         self.expanded
+    }
+
+    /// Names the limit at which [`Self::grow`] left the space incomplete.
+    pub fn cutoff(&self, simulator: &Simulator, max_states: usize) -> String {
+        let limit = if simulator.is_full() {
+            format!("{} MB for the values of variables", MEMORY_BUDGET >> 20)
+        } else if self.expanded < max_states {
+            let arcs = max_states.saturating_mul(ARCS_PER_STATE);
+            format!("{arcs} transitions, which is {ARCS_PER_STATE} times --max-states")
+        } else {
+            "--max-states".into()
+        };
+        format!("the search stopped after {} states, at the limit of {limit}", self.expanded)
     }
 
     pub fn net(&self) -> Net {

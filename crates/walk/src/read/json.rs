@@ -7,7 +7,7 @@ use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::Document;
+use super::{Document, MAX_DEPTH, line_at};
 use crate::error::{Result, refuse};
 use crate::model::{Element, Model, number};
 
@@ -132,7 +132,29 @@ impl<'de> Deserialize<'de> for Properties {
     }
 }
 
+/// The parser's own limit is another, and does not hold for the keys that it passes over.
+fn check_depth(file: &str, text: &str) -> Result<()> {
+    let (mut bytes, mut depth, mut is_quoted) = (text.bytes().enumerate(), 0_usize, false);
+    while let Some((offset, byte)) = bytes.next() {
+        match byte {
+            b'"' => is_quoted = !is_quoted,
+            b'\\' => _ = bytes.next(),
+            b'[' | b'{' if !is_quoted => depth += 1,
+            b']' | b'}' if !is_quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            refuse!(
+                "{file}:{}: lists and objects are nested more than {MAX_DEPTH} deep",
+                line_at(text, offset)
+            );
+        }
+    }
+    Ok(())
+}
+
 pub fn parse(file: &str, text: &str) -> Result<Document> {
+    check_depth(file, text)?;
     let raw: File = match serde_json::from_str(text) {
         Ok(raw) => raw,
         Err(error) => {

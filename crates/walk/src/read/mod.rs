@@ -14,7 +14,7 @@ use crate::model::Model;
 
 /// The most that a model file or a request may hold.
 pub const MAX_BYTES: u64 = 256 << 20;
-/// The deepest nesting of groups, subgraphs or parentheses.
+/// The deepest nesting of groups, subgraphs, JSON values or parentheses.
 pub const MAX_DEPTH: usize = 100;
 
 /// What a file holds, or several together.

@@ -7,4 +7,4 @@ mod simulator;
 pub mod tokens;
 
 pub use program::{Program, Variables};
-pub use simulator::{Simulator, Valuation};
+pub use simulator::{MEMORY_BUDGET, Simulator, Valuation};

@@ -19,7 +19,7 @@ use crate::graph::Graph;
 pub struct Valuation(u32);
 
 /// Roughly how much memory values may take before a search is told to stop.
-const MEMORY_BUDGET: usize = 400 << 20;
+pub const MEMORY_BUDGET: usize = 400 << 20;
 
 /// What a statement did: nothing if it was a false guard or failed, else its variables' new values.
 type Effect = Option<Box<[u32]>>;
