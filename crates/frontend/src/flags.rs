@@ -97,7 +97,11 @@ fn expand(flags: &[String], folder: &Path, depth: usize) -> Result<Vec<String>> 
     for flag in flags {
         if let Some(name) = flag.strip_prefix('@') {
             let path = folder.join(name);
-            ensure!(depth > 0, "{}: response files include each other without end", path.display());
+            ensure!(
+                depth > 0,
+                "{}: response files include each other more than {DEEPEST_RESPONSE_FILE} deep",
+                path.display()
+            );
             let inner = shlex::split(&read_text(&path)?.replace('\r', " "));
             words.extend(expand(
                 &inner.with_context(|| format!("{}: a quote is not closed", path.display()))?,

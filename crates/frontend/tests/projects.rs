@@ -30,7 +30,7 @@ fn only_flags_that_change_meaning_are_kept() {
 fn a_response_file_that_includes_itself_is_refused() {
     let project = Project::with(&[("loop.rsp", "@loop.rsp")]);
     let error = source_file("a.c".as_ref(), &["@loop.rsp".into()], &project.path("")).unwrap_err();
-    assert!(error.to_string().contains("loop.rsp: response files include each other"));
+    assert!(error.to_string().contains("loop.rsp: response files include each other more than 8 deep"));
 }
 
 #[test]
