@@ -1,5 +1,6 @@
 //! The command line: picks the subcommand, or the tool whose name the program was called by.
 
+mod exit_status;
 mod manual;
 
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 /// Writes test cases.
 #[derive(Parser)]
-#[command(name = "casewright", version)]
+#[command(name = "casewright", version, after_help = exit_status::ANY)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -19,31 +20,40 @@ struct Cli {
 enum Command {
     /// Write unit tests for a C file, with a verdict for every branch
     #[cfg(feature = "gen")]
+    #[command(after_help = exit_status::GEN)]
     Gen(Box<casewright_generate::cli::Args>),
     /// Find tests on which two versions of a C file differ, or prove them the same
     #[cfg(feature = "gen")]
+    #[command(after_help = exit_status::DIFF)]
     Diff(Box<casewright_investigate::diff::Args>),
     /// Show why a finding fails: the nearest passing input, and the lines to suspect
     #[cfg(feature = "gen")]
+    #[command(after_help = exit_status::PLAIN)]
     Explain(Box<casewright_investigate::explain::Args>),
     /// Join the results of `gen --shard I/N`
     #[cfg(feature = "gen")]
+    #[command(after_help = exit_status::MERGE)]
     Merge(Box<casewright_generate::merge::Args>),
     /// Compare search strategies on a C file, over several seeds
     #[cfg(feature = "gen")]
+    #[command(after_help = exit_status::PLAIN)]
     Compare(Box<casewright_generate::compare::Args>),
     /// Make a small covering array from a parameter model
     #[cfg(feature = "combine")]
     Combine(Box<casewright_combine::cli::Args>),
     /// Make the shortest test tour of a state model
     #[cfg(feature = "walk")]
+    #[command(after_help = exit_status::WALK)]
     Walk(Box<casewright_walk::cli::Args>),
     /// Make evenly spread random inputs, and run a program on them
     #[cfg(feature = "sample")]
+    #[command(after_help = exit_status::SAMPLE)]
     Sample(Box<casewright_sample::cli::Args>),
     /// Print the completions for a shell
+    #[command(after_help = exit_status::PLAIN)]
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages, one for each command
+    #[command(after_help = exit_status::PLAIN)]
     Manual {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
@@ -60,6 +70,16 @@ fn main() -> ExitCode {
         Some("gw") => casewright_walk::cli::run_as_gw(words.collect()),
         _ => run(Cli::parse().command),
     }
+}
+
+/// The whole command line, with the options that `combine` parses for itself.
+fn definition() -> clap::Command {
+    let command = Cli::command();
+    #[cfg(feature = "combine")]
+    let command = command.mut_subcommand("combine", |stand_in| {
+        casewright_combine::cli::definition().name("combine").display_order(stand_in.get_display_order())
+    });
+    command
 }
 
 fn run(command: Command) -> ExitCode {
@@ -80,7 +100,7 @@ fn run(command: Command) -> ExitCode {
         Command::Walk(args) => casewright_walk::cli::run(*args),
         #[cfg(feature = "sample")]
         Command::Sample(args) => casewright_sample::cli::run(*args),
-        Command::Completions { shell } => manual::status(manual::completions(Cli::command(), shell)),
-        Command::Manual { folder } => manual::status(manual::pages(Cli::command(), &folder)),
+        Command::Completions { shell } => manual::status(manual::completions(definition(), shell)),
+        Command::Manual { folder } => manual::status(manual::pages(definition(), &folder)),
     }
 }

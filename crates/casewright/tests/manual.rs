@@ -37,3 +37,35 @@ fn every_command_has_a_manual_page_and_completions() {
     desk.write("man/casewright.1", "mine");
     desk.exits(2, "manual man");
 }
+
+#[test]
+fn the_pages_are_whole() {
+    let desk = Desk::with(&[]);
+    desk.exits(0, "manual man");
+    let pages = desk.files("man");
+    for (name, text) in &pages {
+        assert!(text.contains(".SH \"EXIT STATUS\""), "{name}");
+        for other in text.lines().filter_map(|line| line.strip_suffix("(1)")) {
+            assert!(
+                pages.contains_key(&format!("{}.1", other.replace('\\', ""))),
+                "{name} refers to {other}"
+            );
+        }
+    }
+    assert!(pages.contains_key("casewright-walk-offline.1"));
+    assert!(["/o:N", "strength"].iter().all(|flag| pages["casewright-combine.1"].contains(flag)));
+    assert!(pages["casewright-gen.1"].contains(r"[\-\- <CFLAGS>...]"));
+}
+
+#[test]
+fn completions_offer_values_and_report_a_full_disk() {
+    let desk = Desk::with(&[]);
+    let script = desk.exits(0, "completions bash");
+    for offered in ["plain unity cmocka gtest", "auto symbolic random", "--strength"] {
+        assert!(script.contains(offered), "{offered}");
+    }
+    let unlisted = desk.exits(2, "gen --strategy ga:selection=roulette --framework googletest missing.c");
+    assert!(unlisted.contains("missing.c"), "{unlisted}");
+    let full = std::fs::File::create("/dev/full").unwrap();
+    assert_eq!(desk::finish(desk.command("completions bash").stdout(full)).0, 2);
+}

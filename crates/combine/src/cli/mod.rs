@@ -36,6 +36,11 @@ pub struct Args {
     words: Vec<OsString>,
 }
 
+/// The options behind [`Args`], for manual pages and completions.
+pub fn definition() -> clap::Command {
+    Options::command()
+}
+
 pub fn run(args: Args) -> ExitCode {
     let (flags, words) = options::partition(args.words);
     if words.is_empty() || words.iter().any(|word| word == "/?") {

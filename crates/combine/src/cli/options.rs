@@ -21,9 +21,19 @@ PICT's flags, which may also start with a hyphen:
   /s            Print statistics in place of the suite
   /f:text|json  Output format";
 
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  Done, perhaps with warnings
+  1  The model is too large, or --verify found a fault
+  2  The output could not be written
+  3  Bad usage
+  4  Bad model file, parameter, sub-model or strength
+  5  Bad constraint, or no valid row exists
+  6  Bad file of rows";
+
 /// Make a small covering array from a parameter model
 #[derive(clap::Parser, Default)]
-#[command(name = "casewright combine", no_binary_name = true, after_help = PICT_FLAGS)]
+#[command(name = "casewright combine", no_binary_name = true, after_help = format!("{PICT_FLAGS}\n\n{EXIT_STATUS}"))]
 #[command(group = clap::ArgGroup::new("job").args(["extend", "verify", "explain", "locate"]))]
 pub struct Options {
     /// A model in the format of PICT, ACTS, CTWedge, CASA or DIMACS

@@ -1,11 +1,13 @@
 //! The options that say how to look for tests, and for how long.
 
+use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use casewright_search::{parse_strategy, strategy_names};
-use clap::ValueEnum;
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, Command, ValueEnum};
 
 use crate::settings::{Budget, Plan};
 
@@ -14,7 +16,8 @@ const MAX_SIZE: u16 = 32;
 
 #[derive(clap::Args)]
 pub struct PlanArgs {
-    #[arg(long, default_value = "auto", value_parser = parse_strategy, help = strategy_help("How to look for tests"))]
+    #[arg(long, default_value = "auto", value_parser = strategy_parser(), hide_possible_values = true)]
+    #[arg(help = strategy_help("How to look for tests"))]
     strategy: String,
     /// The whole budget for searching and solving [default: 10s for each file]
     #[arg(long, value_parser = parse_time, conflicts_with = "evals")]
@@ -54,6 +57,26 @@ pub fn parse_time(text: &str) -> Result<Duration> {
     };
     ensure!(time <= Duration::from_secs(365 * 24 * 3600), "that is more than a year");
     Ok(time)
+}
+
+/// Offers names to completions and help, but leaves it to the parser what is accepted.
+#[derive(Clone)]
+pub struct Suggesting<P>(pub Vec<&'static str>, pub P);
+
+impl<P: TypedValueParser> TypedValueParser for Suggesting<P> {
+    type Value = P::Value;
+
+    fn parse_ref(&self, command: &Command, arg: Option<&Arg>, text: &OsStr) -> Result<P::Value, clap::Error> {
+        self.1.parse_ref(command, arg, text)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.0.iter().map(PossibleValue::new)))
+    }
+}
+
+pub fn strategy_parser() -> impl TypedValueParser<Value = String> {
+    Suggesting(strategy_names().collect(), parse_strategy)
 }
 
 pub fn strategy_help(purpose: &str) -> String {
