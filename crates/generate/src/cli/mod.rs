@@ -42,8 +42,9 @@ pub struct Args {
     /// Where the tests and reports go
     #[arg(short, long, default_value = "casewright", value_name = "DIR")]
     output: PathBuf,
-    /// plain, unity, cmocka or gtest
+    /// What runs the tests
     #[arg(long, default_value = "plain")]
+    #[arg(value_parser = plan::Suggesting(vec!["plain", "unity", "cmocka", "gtest"], str::parse::<Framework>))]
     framework: Framework,
     /// Print this function's symbolic execution tree, and write nothing
     #[arg(long, value_name = "FUNCTION", conflicts_with_all = ["project", "functions"])]
