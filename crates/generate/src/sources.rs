@@ -1,6 +1,6 @@
 //! The C files of a run: a digest of each, and its syntax when that is needed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -33,17 +33,33 @@ pub struct Index {
     stamp: String,
     version: String,
     files: BTreeMap<PathBuf, Indexed>,
-    /// Of each path that has been looked at in this run; empty if there is no such file.
+    /// The output folder, whose files come and go with every run.
     #[serde(skip)]
-    digests: Mutex<HashMap<PathBuf, String>>,
+    output: PathBuf,
+    /// Of each file that has been read in this run.
+    #[serde(skip)]
+    contents: Mutex<HashMap<PathBuf, Content>>,
+    /// For each folder that has been listed in this run, a digest of the names below it.
+    #[serde(skip)]
+    listings: Mutex<HashMap<PathBuf, String>>,
+}
+
+#[derive(Clone, Default)]
+struct Content {
+    /// Empty if there is no such file.
+    digest: String,
+    /// With `__has_include`, which may name any path, and leaves no trace of one that is absent.
+    probes_for_headers: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Indexed {
     /// The file itself comes first.
     inputs: Vec<PathBuf>,
-    /// Also changes when a header appears that could hide one of the inputs.
-    seal: String,
+    /// The inputs are the same for as long as this is. None if only clang can tell.
+    seal: Option<String>,
+    /// The symbols are the same for as long as this is.
+    digest: String,
     pub symbols: Symbols,
 }
 
@@ -98,7 +114,8 @@ impl Index {
     pub fn read(folder: &Path) -> Self {
         let text = std::fs::read(folder.join(CACHE).join("index.json")).unwrap_or_default();
         let index: Self = serde_json::from_slice(&text).unwrap_or_default();
-        if index.version == env!("CARGO_PKG_VERSION") { index } else { Self::default() }
+        let index = if index.version == env!("CARGO_PKG_VERSION") { index } else { Self::default() };
+        Self { output: casewright_emit::resolved(folder).unwrap_or_default(), ..index }
     }
 
     pub fn write(folder: &Path, files: BTreeMap<PathBuf, Indexed>) -> Result<()> {
@@ -112,24 +129,32 @@ impl Index {
         Ok(write_generated(&cache.join("index.json"), &serde_json::to_string(&index)?)?)
     }
 
-    /// Runs clang only if the file, a header or a flag has changed.
+    /// Runs clang only if the file, a header or a flag may have changed.
     pub fn look_up(&self, file: SourceFile) -> Result<(Source, Indexed)> {
-        let known = self.files.get(&file.path).filter(|known| known.seal == self.seal(&file, &known.inputs));
-        let inputs = known.map_or_else(|| inputs(&file), |known| Ok(known.inputs.clone()))?;
+        let known = self.files.get(&file.path);
+        let sealed =
+            known.filter(|known| known.seal.is_some() && known.seal == self.seal(&file, &known.inputs));
+        let inputs = sealed.map_or_else(|| inputs(&file), |known| Ok(known.inputs.clone()))?;
         let (seal, digest) = (self.seal(&file, &inputs), self.digest(&file, &inputs));
-        let source = Source { file, digest, parsed: OnceLock::new() };
-        let symbols = match known {
+        let source = Source { file, digest: digest.clone(), parsed: OnceLock::new() };
+        let symbols = match known.filter(|known| known.digest == digest) {
             Some(known) => known.symbols.clone(),
             None => Symbols::of(&*source.parsed()?),
         };
-        Ok((source, Indexed { inputs, seal, symbols }))
+        Ok((source, Indexed { inputs, seal, digest, symbols }))
     }
 
-    fn content(&self, path: &Path) -> String {
-        let known = || self.digests.lock().expect("hashing does not panic");
+    fn content(&self, path: &Path) -> Content {
+        let known = || self.contents.lock().expect("hashing does not panic");
         let cached = known().get(path).cloned();
         cached.unwrap_or_else(|| {
-            let content = std::fs::read(path).map(|bytes| digest([bytes])).unwrap_or_default();
+            let content = std::fs::read(path).map_or_else(
+                |_| Content::default(),
+                |bytes| Content {
+                    probes_for_headers: String::from_utf8_lossy(&bytes).contains("__has_include"),
+                    digest: digest([bytes]),
+                },
+            );
             known().insert(path.into(), content.clone());
             content
         })
@@ -137,16 +162,49 @@ impl Index {
 
     fn digest(&self, file: &SourceFile, inputs: &[PathBuf]) -> String {
         let flags = casewright_emit::relative_flags(file.path.parent().unwrap_or(&file.path), file);
-        digest(inputs.iter().map(|path| self.content(path)).chain(flags))
+        // To `__has_include`, two empty headers differ.
+        let headers = inputs.iter().skip(1).filter_map(|path| Some(path.file_name()?.display().to_string()));
+        digest(inputs.iter().map(|path| self.content(path).digest).chain(headers).chain(flags))
     }
 
-    fn seal(&self, file: &SourceFile, inputs: &[PathBuf]) -> String {
-        let searched = casewright_emit::split_flags(file).filter_map(|(_, path)| path);
-        let folders: Vec<&Path> = file.path.parent().into_iter().chain(searched).collect();
-        let names =
-            inputs.iter().flat_map(|path| folders.iter().filter_map(|from| path.strip_prefix(from).ok()));
-        let rivals = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
-        digest(rivals.map(|path| self.content(&path)).chain([self.digest(file, inputs)]))
+    /// Also changes when a file appears where an `#include` could find it.
+    fn seal(&self, file: &SourceFile, inputs: &[PathBuf]) -> Option<String> {
+        let has_more_folders =
+            ["CPATH", "C_INCLUDE_PATH"].iter().any(|name| std::env::var_os(name).is_some());
+        if has_more_folders || inputs.iter().any(|path| self.content(path).probes_for_headers) {
+            return None;
+        }
+        let flags =
+            casewright_emit::split_flags(file).filter(|(flag, _)| !["-L", "--sysroot="].contains(flag));
+        let beside_inputs = inputs.iter().filter_map(|path| path.parent());
+        let folders: BTreeSet<&Path> = flags.filter_map(|(_, path)| path).chain(beside_inputs).collect();
+        let mut listings = self.listings.lock().expect("listing does not panic");
+        let names: Vec<String> =
+            folders.into_iter().map(|folder| self.listing(folder, &mut listings)).collect();
+        drop(listings);
+        Some(digest(names.into_iter().chain([self.digest(file, inputs)])))
+    }
+
+    fn listing(&self, folder: &Path, listings: &mut HashMap<PathBuf, String>) -> String {
+        if let Some(known) = listings.get(folder) {
+            return known.clone();
+        }
+        // A link may lead back here.
+        listings.insert(folder.into(), String::new());
+        let mut names = Vec::new();
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().display().to_string();
+            let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
+            match (!is_file).then(|| entry.path().canonicalize()) {
+                Some(Ok(path)) if name.starts_with('.') || path == self.output => {}
+                Some(Ok(path)) => names.push(format!("{name}/{}", self.listing(&path, listings))),
+                _ => names.push(name),
+            }
+        }
+        names.sort();
+        let listing = digest(names);
+        listings.insert(folder.into(), listing.clone());
+        listing
     }
 }
 
