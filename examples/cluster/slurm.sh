@@ -6,7 +6,7 @@
 #
 # Run it in the project's folder, which the nodes must share. sbatch takes further options from its
 # own variables, such as SBATCH_PARTITION and SBATCH_TIMELIMIT. CPUS is the cores for each shard.
-# It waits, and exits as `merge` does. Shards and logs go to OUTPUT-shards.
+# It waits, and exits as `merge` does. Shards and logs go to a new folder in OUTPUT-shards.
 set -eu
 
 if [ $# -lt 3 ]; then
@@ -15,8 +15,10 @@ if [ $# -lt 3 ]; then
 fi
 shards=$1 output=${2%/} cpus=${CPUS:-1}
 shift 2
-work=$output-shards
-mkdir -p "$work"
+# A folder for each run, so that an earlier run's shard cannot stand in for one that failed.
+mkdir -p "$output-shards"
+work=$(mktemp -d "$output-shards/run-XXXXXX")
+echo "shards and logs are in $work"
 
 # Slurm sends SIGTERM a minute before the time limit; `gen` then writes what it has found.
 array=$(sbatch --parsable --job-name=casewright --array="1-$shards" --cpus-per-task="$cpus" \
@@ -25,7 +27,7 @@ array=$(sbatch --parsable --job-name=casewright --array="1-$shards" --cpus-per-t
 shards=$1 work=$2
 shift 2
 exec casewright gen --shard "$SLURM_ARRAY_TASK_ID/$shards" --jobs "$SLURM_CPUS_PER_TASK" \
-    --fresh -o "$work/$SLURM_ARRAY_TASK_ID" "$@"
+    -o "$work/$SLURM_ARRAY_TASK_ID" "$@"
 JOB
 )
 
