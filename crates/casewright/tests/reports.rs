@@ -108,3 +108,26 @@ fn the_gates_judge_the_folder() {
     assert!(desk.exits(1, &format!("{blind} 51")).contains("50.0%"));
     desk.exits(0, &format!("{blind} 50 --fail-on-findings"));
 }
+
+#[test]
+fn no_gate_passes_on_a_partial_report() {
+    let desk = Desk::with(&[
+        ("a.c", "int same(int n) { return n; }\n"),
+        ("b.c", "int ratio(int a, int b) { return a / b; }\n"),
+    ]);
+    let run = |status, words: &str| desk.exits(status, &format!("gen {words} -o out {QUICK}"));
+    run(0, "b.c");
+    desk.shell("rm out/report.json");
+    assert!(run(0, "a.c").contains("the reports lack these suites: b; to restore them"));
+    for gate in ["--fail-on-findings", "--fail-under 0"] {
+        assert!(run(1, &format!("a.c {gate}")).contains("lack a suite: b"));
+    }
+    assert!(!run(0, "b.c --fail-under 0").contains("lack"));
+    assert!(run(1, "a.c --fail-on-findings").contains("there are findings: 1"));
+
+    // As a run leaves it that is killed before the reports are written.
+    desk.write("out/suites/b.unreported", "");
+    run(1, "a.c --fail-under 0");
+    desk.shell("rm out/test_b.c out/suites/b.* out/findings/b-*");
+    run(0, "a.c --fail-on-findings");
+}

@@ -3,6 +3,7 @@
 //! Writing them takes time in proportion to the whole folder. Doing so after every file of a project
 //! would be quadratic, so suites wait their turn, each with a mark that tells a later run if it never came.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::Instant;
@@ -22,6 +23,27 @@ pub struct Reports<'a> {
 /// Is in the folder from when a suite is written until the reports have followed.
 pub fn unreported_mark(name: &str) -> String {
     format!("suites/{name}.unreported")
+}
+
+/// The names of the folder's suites. One that has lost its store or its tests still counts.
+pub fn suites_in(folder: &Path) -> BTreeSet<String> {
+    let entries = folder.join("suites").read_dir().into_iter().flatten().flatten();
+    let suite = |entry: std::fs::DirEntry| {
+        let file = entry.file_name().into_string().ok()?;
+        let with_tests =
+            || file.strip_suffix(".mk").filter(|name| folder.join(format!("test_{name}.c")).exists());
+        file.strip_suffix(".json").or_else(with_tests).map(String::from)
+    };
+    entries.filter_map(suite).collect()
+}
+
+/// The folder's suites that the report lacks, or has in an earlier state.
+pub fn unreported(folder: &Path, report: &Report) -> BTreeSet<String> {
+    let mut names = suites_in(folder);
+    for suite in report.suites.iter().filter(|suite| !folder.join(unreported_mark(&suite.name)).exists()) {
+        names.remove(&suite.name);
+    }
+    names
 }
 
 impl<'a> Reports<'a> {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::changes::Changes;
 use crate::job::{Job, Work};
-use crate::reports::Reports;
+use crate::reports::{Reports, unreported};
 use crate::settings::{Budget, Plan, Settings};
 use crate::{pipeline, terminal};
 
@@ -52,6 +52,7 @@ pub fn run(jobs: &[Job], settings: &Settings, plan_for: impl Fn(usize) -> Plan) 
     let report = casewright_report::read(folder)?;
     let works: Vec<_> = jobs.par_iter().map(|job| job.work(settings, &report)).collect();
     note_orphans(jobs, settings, &report);
+    note_unreported(jobs, settings, &report);
     drop(report);
 
     let (mut waiting, mut outcomes) = (Vec::new(), vec![Outcome::NotBegun; jobs.len()]);
@@ -113,6 +114,20 @@ fn note_orphans(jobs: &[Job], settings: &Settings, report: &Report) {
                 "the source of the suite `{name}` is gone; to remove the suite, delete test_{name}.c, suites/{name}.* and findings/{name}-* in {folder}"
             ));
         }
+    }
+}
+
+/// Only a run on its source can put a suite into the reports, as they hold the counts of its replay.
+fn note_unreported(jobs: &[Job], settings: &Settings, report: &Report) {
+    let mut names = unreported(&settings.output.folder, report);
+    if !names.is_empty() {
+        jobs.iter().flat_map(|job| job.suite_name(settings)).for_each(|name| _ = names.remove(&name));
+    }
+    if !names.is_empty() {
+        terminal::complain(&format!(
+            "the reports lack these suites: {}; to restore them, run `gen` on their sources as before",
+            Vec::from_iter(names).join(", ")
+        ));
     }
 }
 
