@@ -159,9 +159,9 @@ fn a_justification_stays_with_its_goal() {
 }
 
 #[test]
-fn a_damaged_store_is_an_error_with_its_line() {
+fn a_damaged_store_is_an_error_with_its_line_until_fresh_sets_it_aside() {
     let (desk, _) = generated(SIGN);
-    let stored = desk.read("out/suites/a.json");
+    let (stored, mut damaged) = (desk.read("out/suites/a.json"), Vec::new());
     for (text, expected) in [
         (stored.replace("\"format\": 1", "\"format\": 9"), "a.json:1: this suite has format 9"),
         (stored.replace("  \"name\"", "<<<<<<< HEAD"), "a.json:4: this is not a stored suite"),
@@ -169,7 +169,51 @@ fn a_damaged_store_is_an_error_with_its_line() {
     ] {
         desk.write("out/suites/a.json", &text);
         let shown = generate(&desk, 2, "");
-        assert!(shown.contains(expected), "{shown}");
+        assert!(shown.contains(expected) && shown.contains("--fresh"), "{shown}");
+        assert!(generate(&desk, 0, "--fresh").contains("is now out/suites/a.json.old"));
+        assert_eq!(desk.read("out/suites/a.json"), stored);
+        damaged.push(text);
+    }
+    assert_eq!(damaged, [1, 2, 3].map(|number| desk.read(&format!("out/suites/a.json.old{number}"))));
+}
+
+#[test]
+fn a_lost_store_does_not_let_a_change_through() {
+    let (desk, tests) = generated(SIGN);
+    desk.edit("a.c", "return -1", "return -2");
+    for lost in ["out/suites/a.json", "out/suites"] {
+        desk.shell(&format!("rm -r {lost}"));
+        let shown = generate(&desk, 2, "");
+        assert!(shown.contains("a.json is missing") && shown.contains("--fresh"), "{shown}");
+        assert_eq!(desk.tests(TESTS), tests);
+    }
+    generate(&desk, 0, "--fresh");
+    desk.edit(TESTS, ", -2)", ", -3)");
+    assert!(generate(&desk, 2, "--fresh").contains("test_a.c was edited"));
+}
+
+#[test]
+fn a_header_that_appears_is_noticed_with_a_warm_cache() {
+    let source = "#include <iso646.h>\n#include \"../lib/all.h\"\nint f(void) { return VALUE; }\n";
+    let fallback = "#ifndef VALUE\n#define VALUE 1\n#endif\n";
+    for (directives, appearing) in [
+        ("#if __has_include(<new.h>)\n#define VALUE 2\n#endif", "inc/new.h"),
+        ("#if __has_include(\"../new.h\")\n#define VALUE 2\n#endif", "new.h"),
+        ("#include \"deep/old.h\"", "lib/deep/old.h"),
+        ("", "inc/iso646.h"),
+        ("#include <linked/old.h>", "far/old.h"),
+    ] {
+        let header = format!("{directives}\n{fallback}");
+        let desk = Desk::with(&[("src/a.c", source), ("lib/all.h", &header), ("inc/deep/old.h", "")]);
+        desk.shell(
+            "mkdir -p far late/linked; touch late/linked/old.h; ln -s ../far inc/linked; ln -s . inc/loop",
+        );
+        desk.list_project(&["src/a.c"], "-Iinc -Ilate");
+        let run = |status| desk.exits(status, &format!("gen -p . -o out {QUICK}"));
+        run(0);
+        assert!(run(0).contains("unchanged"));
+        desk.write(appearing, "#define VALUE 2\n");
+        assert!(run(1).contains("was 1, now 2"), "{appearing}");
     }
 }
 

@@ -102,3 +102,22 @@ fn the_test_that_covers_most_runs_first() {
     let shown = desk.shell("make -s -C out test");
     assert!(shown.lines().next().unwrap().ends_with("_3") && shown.contains("4 passed"), "{shown}");
 }
+
+#[test]
+fn an_open_goal_gets_its_true_reason() {
+    let desk = Desk::with(&[
+        ("a.c", "int f(int x) { if (x > 9) return 7; return 1; }\n"),
+        ("a.info", "SF:a.c\nDA:1,2\nBRDA:1,0,0,1\nBRDA:1,0,1,1\nend_of_record\n"),
+        // Only an overflow makes this true.
+        ("b.c", "int g(int x) { if (x * 7 + 3 == 703003) return 1; return 2; }\n"),
+    ]);
+    for (words, reason) in [
+        ("a.c --covered a.info", "no test was looked for, since your own tests cover it"),
+        ("b.c", "its test was dropped: it relies on undefined behaviour"),
+    ] {
+        desk.exits(0, &format!("gen {words} {QUICK} -o out"));
+        let goals = desk.reported("out", "goals");
+        let open = goals.iter().rfind(|goal| goal["status"] == "open").unwrap();
+        assert!(open["reason"].as_str().unwrap().starts_with(reason), "{open}");
+    }
+}

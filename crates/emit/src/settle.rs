@@ -65,14 +65,20 @@ pub fn settle(context: &Context, suite: &mut Suite, replayed: &Replayed, written
             (None, Some(1..)) if !matches!(verdict, Verdict::Infeasible { .. }) => {
                 *verdict = Verdict::Covered { cases: Vec::new() }
             }
-            (None, _) if matches!(verdict, Verdict::Covered { .. }) => {
-                let cause = dropped
-                    .iter()
-                    .find(|(case, _)| goal.ways.iter().flatten().any(|edge| takes(case, *edge)));
-                let cause = cause.map_or("it failed in replay", |(_, cause)| cause.as_str());
-                *verdict = Verdict::Open { obstacle: format!("its test was dropped: {cause}") };
+            (None, _) => {
+                let cause = match verdict {
+                    Verdict::Covered { cases } => cases
+                        .iter()
+                        .find_map(|case| replayed.failed.get(case))
+                        .map(String::as_str)
+                        .or(Some("it failed in replay")),
+                    Verdict::Open { .. } => cause_of_loss(goal, &suite.cases, &dropped),
+                    Verdict::Infeasible { .. } => None,
+                };
+                if let Some(cause) = cause {
+                    *verdict = Verdict::Open { obstacle: format!("its test was dropped: {cause}") };
+                }
             }
-            (None, _) => {}
         }
     }
     written.dropped_tests = dropped.into_iter().map(|(case, cause)| (case.name, cause.clone())).collect();
@@ -80,6 +86,16 @@ pub fn settle(context: &Context, suite: &mut Suite, replayed: &Replayed, written
 
 fn takes(case: &Case, edge: Edge) -> bool {
     case.edges.binary_search(&edge).is_ok()
+}
+
+/// Why a test was dropped, if the goal would be met but for the dropped ones.
+fn cause_of_loss<'a>(goal: &Goal, kept: &[Case], dropped: &[(Case, &'a String)]) -> Option<&'a str> {
+    let cause =
+        |&edge: &Edge| dropped.iter().find(|(case, _)| takes(case, edge)).map(|(_, cause)| cause.as_str());
+    goal.ways.iter().find_map(|way| {
+        let lost = way.iter().filter(|&&edge| !kept.iter().any(|case| takes(case, edge)));
+        lost.map(cause).collect::<Option<Vec<_>>>()?.pop()
+    })
 }
 
 fn cases_meeting(goal: &Goal, cases: &[Case]) -> Option<Vec<usize>> {

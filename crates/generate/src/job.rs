@@ -3,10 +3,10 @@
 use casewright_model::GoalKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use casewright_files::digest;
+use anyhow::{Context, Result, anyhow, bail};
+use casewright_files::{check_replaceable, digest};
 use casewright_report::{Report, Tally};
-use casewright_store::{Recipe, Stored};
+use casewright_store::{REMEDY, Recipe, Stored};
 
 use crate::reports::unreported_mark;
 use crate::settings::Settings;
@@ -31,6 +31,22 @@ pub enum Work {
     Search,
 }
 
+/// Makes room for a fresh suite. A damaged store cannot be told from one that the user edited, so it is kept.
+pub fn set_aside_if_damaged(store: &Path) -> Result<()> {
+    if check_replaceable(store).is_ok() {
+        return Ok(());
+    }
+    let mut names = (1..u32::MAX).map(|number| store.with_extension(format!("json.old{number}")));
+    let aside = names.find(|path| !path.exists()).context("no name is free")?;
+    std::fs::rename(store, &aside).with_context(|| store.display().to_string())?;
+    crate::terminal::print(&format!(
+        "note: {} was damaged or edited, and is now {}",
+        store.display(),
+        aside.display()
+    ));
+    Ok(())
+}
+
 impl Job<'_> {
     /// Stands for the work that the whole file takes.
     pub fn size(&self) -> u64 {
@@ -43,10 +59,27 @@ impl Job<'_> {
 
     /// The suite to start from.
     pub fn stored(&self, settings: &Settings) -> Result<Option<Stored>> {
-        let path = settings.output.folder.join(casewright_store::path_in(&self.suite_name(settings)?));
-        let stored = (path.exists() && !settings.fresh).then(|| Stored::read(&path)).transpose()?;
-        casewright_files::check_replaceable(&path)?;
-        Ok(stored)
+        if settings.fresh {
+            return Ok(None);
+        }
+        let (folder, name) = (&settings.output.folder, self.suite_name(settings)?);
+        let (path, tests) =
+            (folder.join(casewright_store::path_in(&name)), folder.join(format!("test_{name}.c")));
+        if path.exists() {
+            let stored = Stored::read(&path)?;
+            check_replaceable(&path).map_err(|error| anyhow!("{error}\n{REMEDY}"))?;
+            return Ok(Some(stored));
+        }
+        if tests.exists() {
+            // A file of the user's has lost no store.
+            check_replaceable(&tests)?;
+            bail!(
+                "{} is missing, so the results in {} cannot be compared\n{REMEDY}",
+                path.display(),
+                tests.display()
+            );
+        }
+        Ok(None)
     }
 
     /// With paths from `folder`.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use casewright_emit::Written;
 use casewright_files::STAMP;
 use casewright_frontend::{Analysis, Options, Parsed, analyse};
-use casewright_model::{Effort, Suite};
+use casewright_model::{Effort, Suite, Verdict};
 use casewright_store::{Names, Stored, goal_keys};
 use casewright_symbolic::Concolic;
 use rayon::prelude::*;
@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use crate::compiled::Compiled;
 use crate::covered::Elsewhere;
 use crate::earlier::Earlier;
-use crate::job::{Job, Work};
+use crate::job::{Job, Work, set_aside_if_damaged};
 use crate::record::{Recorder, history};
 use crate::reports::{Reports, unreported_mark};
 use crate::settings::{Budget, Plan, Settings};
@@ -69,6 +69,11 @@ pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan, reports: &Re
     let mut suite =
         campaign::run(&compiled, &if searches { plan.clone() } else { plan.judging() }, start, &bar)?;
     earlier.restore(&mut suite, searches);
+    for (goal, reason) in &elsewhere.goals {
+        if let Verdict::Open { obstacle } = &mut suite.verdicts[goal.index()] {
+            *obstacle = format!("no test was looked for, since {reason}");
+        }
+    }
     suite.effort.compile_seconds = compile_seconds;
     suite.justifications = elsewhere.goals.clone().into_iter().chain(justifications).collect();
     crate::record::settle_effort(&mut stored, &mut suite.effort, Some(&settings.asked).filter(|_| searches));
@@ -85,6 +90,9 @@ pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan, reports: &Re
         stored.tests.clone_from(&earlier.dormant);
         recorder.record(program, suite, &elsewhere, &mut stored);
         let text = (casewright_store::path_in(&written.name), stored.text());
+        if settings.fresh {
+            set_aside_if_damaged(&folder.join(&text.0))?;
+        }
         Ok(vec![(unreported_mark(&written.name), STAMP.into()), text])
     };
     let written =

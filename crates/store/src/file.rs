@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::{Script, Stored, StoredFinding, StoredTest};
 
 const FORMAT: u32 = 1;
+/// For a stored suite that is damaged or lost.
+pub const REMEDY: &str =
+    "restore the file, or run `gen` with --fresh, which records the present behaviour unchecked";
 
 /// Where the suite of this name is stored within its folder.
 pub fn path_in(name: &str) -> String {
@@ -61,8 +64,12 @@ fn with_calls(heading: &impl Serialize, script: &Script) -> String {
 }
 
 impl Stored {
-    /// Errors name the file and the line.
+    /// Errors name the file and the line, and give the remedy.
     pub fn read(path: &Path) -> Result<Self> {
+        Self::decode(path).map_err(|error| anyhow!("{error:#}\n{REMEDY}"))
+    }
+
+    fn decode(path: &Path) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
