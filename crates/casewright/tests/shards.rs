@@ -3,7 +3,7 @@
 
 mod desk;
 
-use desk::{Desk, QUICK};
+use desk::{Desk, QUICK, finish};
 
 fn functions(prefix: &str, count: usize) -> String {
     let function = |at| {
@@ -61,4 +61,50 @@ fn merge_names_what_is_missing_or_does_not_belong() {
     );
     assert!(!desk.path("merged").exists());
     assert!(desk.exits(2, "gen a.c --shard 0/2").contains("I from 1 to N"));
+}
+
+#[test]
+fn merge_notices_a_changed_database_and_a_shard_that_failed_to_start() {
+    let desk = Desk::with(&[("a.c", &functions("f", 1)), ("b.c", &functions("g", 1))]);
+    desk.list_project(&["a.c"], "-Iinc");
+    let shard = format!("gen -p . {QUICK} --shard 1/1 -o one");
+    desk.exits(0, &shard);
+    desk.shell("mkdir clone; cp -R a.c compile_commands.json one clone");
+    for (files, flags) in [(&["a.c", "b.c"][..], "-Iinc"), (&["a.c"], "-Iinc -DNEW")] {
+        desk.list_project(files, flags);
+        assert!(
+            desk.exits(2, "merge one -o merged").contains("compile_commands.json has other files or flags")
+        );
+    }
+    assert!(!desk.path("merged").exists());
+    let (status, shown) = finish(desk.command("merge one").current_dir(desk.path("clone")));
+    assert_eq!(status, 0, "{shown}");
+
+    desk.exits(2, &format!("{shard} --hints absent.toml"));
+    assert!(desk.exits(2, "merge one -o merged").contains("one holds no finished shard"));
+}
+
+/// Runs a job of one task at once, and fails as `sbatch` would.
+const SBATCH: &str = r#"#!/bin/sh
+while [ "$1" != /dev/stdin ]; do
+    case $1 in --output=*) log=${1#*=} ;; --wait) waits=1 ;; esac
+    shift
+done
+shift
+SLURM_ARRAY_TASK_ID=1 SLURM_CPUS_PER_TASK=1 sh -c "$(cat)" job "$@" > "$log" 2>&1 || [ -z "$waits" ]
+"#;
+
+#[test]
+fn the_slurm_script_takes_no_shard_of_an_earlier_run() {
+    let desk = Desk::with(&[
+        ("a.c", &functions("f", 1)),
+        ("slurm.sh", include_str!("../../../examples/cluster/slurm.sh")),
+        ("bin/sbatch", SBATCH),
+        ("out-shards/1/notes.txt", "mine"),
+    ]);
+    desk.shell(&format!("chmod +x bin/sbatch; ln -s '{}' bin/", env!("CARGO_BIN_EXE_casewright")));
+    let submit = format!("PATH=\"$PWD/bin:$PATH\" sh slurm.sh 1 out a.c {QUICK}");
+    assert!(desk.shell(&submit).contains("wrote out/test_a.c"));
+    assert!(desk.shell(&format!("! {submit} --no-such-option")).contains("holds no finished shard"));
+    assert_eq!(desk.read("out-shards/1/notes.txt"), "mine");
 }

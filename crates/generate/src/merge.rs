@@ -11,7 +11,7 @@ use casewright_store::{Recipe, Stored};
 use crate::cli::{self, gates::Gates, plan::single_plan};
 use crate::job::Job;
 use crate::settings::{Budget, Plan, Settings};
-use crate::shard::{Manifest, Part};
+use crate::shard::{Database, Manifest, Part};
 use crate::sources::Source;
 use crate::{project, schedule, terminal};
 
@@ -95,6 +95,9 @@ fn located<'a>(
 
 fn merge(args: &Args) -> Result<i32> {
     let manifests = manifests(&args.shards)?;
+    let mut databases: Vec<&Database> = manifests.iter().flat_map(|(_, made)| &made.database).collect();
+    databases.dedup();
+    databases.into_iter().try_for_each(Database::check)?;
     let (mut subjects, mut settings) = (BTreeMap::<PathBuf, Subject>::new(), None);
     let mut plan = single_plan("auto", Budget::Executions(0), 1);
     plan.jobs = args.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();

@@ -1,12 +1,14 @@
 //! One machine's share of a run. Every machine works it out alone, from the same files.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use casewright_emit::{relative, relative_flags};
 use casewright_files::{STAMP, digest, read_text, write_generated};
-use casewright_model::{GoalId, Program};
+use casewright_frontend::compile_commands;
+use casewright_model::{GoalId, Program, SourceFile};
 use casewright_store::Recipe;
 use serde::{Deserialize, Serialize};
 
@@ -42,10 +44,43 @@ pub struct Manifest {
     /// A digest that all shards of one run share.
     pub run: String,
     pub framework: String,
+    pub database: Option<Database>,
     /// By name, with paths from the folder that `gen` ran in.
     pub suites: Vec<(String, Recipe)>,
     /// The files that got no suite.
     pub failed: Vec<String>,
+}
+
+/// The compilation database that a shard's files and flags came from.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Database {
+    /// From the folder that `gen` ran in.
+    path: PathBuf,
+    /// Of its C files and their flags; the same in every checkout.
+    digest: String,
+}
+
+impl Database {
+    pub fn read(path: &Path) -> Result<Self> {
+        let here = std::env::current_dir()?;
+        let path = if path.is_dir() { path.join("compile_commands.json") } else { path.into() };
+        let entry = |file: &SourceFile| {
+            digest([relative(&here, &file.path)].into_iter().chain(relative_flags(&here, file)))
+        };
+        let mut entries: Vec<String> = compile_commands(&path)?.iter().map(entry).collect();
+        entries.sort();
+        Ok(Self { path: relative(&here, &here.join(path)).into(), digest: digest(entries) })
+    }
+
+    /// A checkout that was never configured has no database to compare with.
+    pub fn check(&self) -> Result<()> {
+        ensure!(
+            !self.path.exists() || Self::read(&self.path)?.digest == self.digest,
+            "{} has other files or flags than the shards were made from",
+            self.path.display()
+        );
+        Ok(())
+    }
 }
 
 impl FromStr for Shard {
@@ -121,10 +156,16 @@ impl Part {
 
 impl Manifest {
     /// `shared` stands for the files that were shared out.
-    pub fn new(shard: Shard, shared: &str, settings: &Settings, failed: Vec<String>) -> Self {
+    pub fn new(
+        shard: Shard,
+        shared: &str,
+        database: Option<Database>,
+        settings: &Settings,
+        failed: Vec<String>,
+    ) -> Self {
         let (run, framework) =
             (digest([shared, &settings.meaning(), &settings.framework()]), settings.framework());
-        Self { stamp: STAMP.into(), shard, run, framework, suites: Vec::new(), failed }
+        Self { stamp: STAMP.into(), shard, run, framework, database, suites: Vec::new(), failed }
     }
 
     pub fn add(&mut self, job: &Job, outcome: Outcome, settings: &Settings) -> Result<()> {

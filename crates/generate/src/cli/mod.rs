@@ -21,7 +21,7 @@ use crate::project::Project;
 use crate::schedule::{self, Outcome};
 use crate::seeds::Corpus;
 use crate::settings::Settings;
-use crate::shard::{Manifest, Shard};
+use crate::shard::{Database, Manifest, Shard};
 use crate::sources::Index;
 use crate::{pipeline, terminal};
 
@@ -86,7 +86,11 @@ pub(crate) fn exit(status: Result<i32>) -> ExitCode {
 }
 
 fn generate(args: &Args) -> Result<i32> {
-    let (mut settings, folder) = (settings(args)?, &args.output);
+    let (folder, shard) = (&args.output, args.shard.filter(|_| args.tree.is_none()));
+    // Before anything can fail, so that `merge` does not take an earlier run for this one.
+    shard.iter().try_for_each(|_| Manifest::remove(folder))?;
+    let database = shard.and(args.project.as_deref()).map(Database::read).transpose()?;
+    let mut settings = settings(args)?;
     let mut project = match &args.project {
         Some(database) => Project::from_database(database, &args.files, &args.flags, &Index::read(folder))?,
         None => Project::scan(&args.files, &args.flags, !folder.join("suites").exists())?,
@@ -101,8 +105,7 @@ fn generate(args: &Args) -> Result<i32> {
         return Ok(0);
     }
     project.check_names(&settings.frontend.hints)?;
-    let share = args.shard.map(|shard| (shard, project.narrow(shard)));
-    share.iter().try_for_each(|_| Manifest::remove(folder))?;
+    let share = shard.map(|shard| (shard, project.narrow(shard)));
     let jobs = project.jobs();
     settings.asked = settings.search(&args.plan.plan(jobs.len()), jobs.len(), args.shard);
 
@@ -128,7 +131,7 @@ fn generate(args: &Args) -> Result<i32> {
         project.write_index(folder)?;
     }
     if let Some((shard, shared)) = share {
-        let mut manifest = Manifest::new(shard, &shared, &settings, project.unreadable.clone());
+        let mut manifest = Manifest::new(shard, &shared, database, &settings, project.unreadable.clone());
         for (job, &outcome) in jobs.iter().zip(&outcomes) {
             manifest.add(job, outcome, &settings)?;
         }
