@@ -42,7 +42,7 @@ pub struct Options {
     #[arg(short = 't', long, value_name = "N", value_parser = parse_strength)]
     pub strength: Option<Strength>,
     /// Search for this long, such as 10s or 2m; Ctrl-C prints the best suite so far
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = casewright_files::parse_time)]
     pub time: Option<Duration>,
     /// Threads for --time [default: one for each core]
     #[arg(long, value_name = "N", requires = "time", value_parser = clap::value_parser!(u16).range(1..=1024))]

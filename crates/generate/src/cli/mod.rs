@@ -14,7 +14,6 @@ use casewright_emit::Framework;
 use casewright_report::GoalEntry;
 use casewright_store::GoalKey;
 
-pub use self::plan::parse_time;
 use crate::cli::inputs::InputArgs;
 use crate::covered::Covered;
 use crate::project::Project;

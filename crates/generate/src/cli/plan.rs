@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use casewright_files::parse_time;
 use casewright_search::{parse_strategy, strategy_names};
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, Command, ValueEnum};
@@ -47,16 +47,6 @@ enum Part {
     Caching,
     Incremental,
     LocalSearch,
-}
-
-/// A bare number means seconds.
-pub fn parse_time(text: &str) -> Result<Duration> {
-    let time = match text.parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
-        Err(_) => humantime::parse_duration(text)?,
-    };
-    ensure!(time <= Duration::from_secs(365 * 24 * 3600), "that is more than a year");
-    Ok(time)
 }
 
 /// Offers names to completions and help, but leaves it to the parser what is accepted.

@@ -15,15 +15,16 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use casewright_files::{STAMP, check_replaceable, write_generated};
 use casewright_model::GoalKind;
-use casewright_search::{parse_strategy, strategy_names};
+use casewright_search::strategy_names;
 
 use self::experiment::{Design, Experiment};
 use crate::cli::goals::GoalArgs;
 use crate::cli::inputs::InputArgs;
-use crate::cli::plan::{parse_time, strategy_help};
+use crate::cli::plan::{strategy_help, strategy_parser};
 use crate::project::Project;
 use crate::settings::Budget;
 use crate::{Compiled, terminal};
+use casewright_files::parse_time;
 
 /// What the others are measured against, unless the user names another strategy first.
 const BASELINE: &str = "random";
@@ -45,7 +46,7 @@ pub struct Args {
     /// The file under test, then files to link with it
     #[arg(value_name = "FILE.c", required = true)]
     files: Vec<PathBuf>,
-    #[arg(long = "strategy", value_name = "STRATEGY", value_parser = parse_strategy)]
+    #[arg(long = "strategy", value_name = "STRATEGY", value_parser = strategy_parser(), hide_possible_values = true)]
     #[arg(help = strategy_help("One to compare, the first being the baseline [default: all]"))]
     strategies: Vec<String>,
     /// How many seeds each strategy gets

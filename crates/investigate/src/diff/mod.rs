@@ -19,7 +19,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use casewright_generate::{Compiled, cli::parse_time, terminal};
+use casewright_files::parse_time;
+use casewright_generate::{Compiled, terminal};
 use casewright_model::GoalKind;
 
 use crate::subject::{self, ReadingArgs, for_both};

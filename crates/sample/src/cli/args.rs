@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use casewright_files::parse_time;
 use clap::ArgGroup;
 
 use crate::domain::MOST_AXES;
@@ -108,7 +109,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "200", value_parser = count(1, 10_000), requires = "evaluate", help_heading = EVALUATING)]
     pub(super) regions: usize,
     /// What running a test takes, for the time to the first failure
-    #[arg(long, value_name = "TIME", default_value = "1ms", value_parser = duration, requires = "evaluate", help_heading = EVALUATING)]
+    #[arg(long, value_name = "TIME", default_value = "1ms", value_parser = parse_time, requires = "evaluate", help_heading = EVALUATING)]
     pub(super) test_cost: Duration,
 }
 
@@ -121,16 +122,8 @@ fn count(least: usize, most: usize) -> impl Fn(&str) -> Result<usize, String> + 
     }
 }
 
-/// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, String> {
-    match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
-        Err(_) => humantime::parse_duration(text).map_err(|error| format!("{error}; write 500ms, 10s or 2h")),
-    }
-}
-
 fn limit(text: &str) -> Result<Duration, String> {
-    Some(duration(text)?).filter(|limit| !limit.is_zero()).ok_or("the time must be more than zero".into())
+    Some(parse_time(text)?).filter(|limit| !limit.is_zero()).ok_or("the time must be more than zero".into())
 }
 
 fn rate(text: &str) -> Result<f64, String> {

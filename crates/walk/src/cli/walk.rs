@@ -51,7 +51,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_states)]
     max_states: usize,
     /// How long to spend on shortening a tour that is not yet proved optimal
-    #[arg(long, default_value = "3s", value_parser = duration)]
+    #[arg(long, default_value = "3s", value_parser = casewright_files::parse_time)]
     time: Duration,
     /// Repeats a generator's random choices, or picks another tour
     #[arg(long, value_name = "N")]
@@ -73,14 +73,6 @@ pub struct Options {
     /// Write the tour as a C skeleton
     #[arg(long, value_name = "FILE")]
     c: Option<PathBuf>,
-}
-
-fn duration(text: &str) -> std::result::Result<Duration, String> {
-    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
-    let seconds =
-        units.iter().find_map(|(unit, size)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * size));
-    let sane = seconds.filter(|seconds| (0.0..1e9).contains(seconds));
-    sane.map(Duration::from_secs_f64).ok_or_else(|| "expected a time such as 500ms, 10s or 2m".into())
 }
 
 impl Options {
