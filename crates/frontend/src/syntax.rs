@@ -148,6 +148,8 @@ pub enum Declared {
     Count(usize),
     /// The parameters that are its dimensions.
     Dimensions(Vec<usize>),
+    /// Those that are the dimensions of each of its rows, of which there may be any number.
+    Rows(Vec<usize>),
 }
 
 #[derive(Debug)]

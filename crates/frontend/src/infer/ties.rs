@@ -67,7 +67,7 @@ pub fn find<'a>(
     for (rank, rule) in rules.into_iter().enumerate() {
         for &buffer in &buffers {
             // Only the declaration can say how many rows of variable length there are.
-            let has_rows = finder.element(buffer).is_some_and(|row| row.is_array() && row.data().size == 0);
+            let has_rows = matches!(siblings[buffer].declared, Declared::Rows(_));
             if finder.ties[buffer] == Tie::None && (rank == 0 || !has_rows) {
                 rule(&mut finder, buffer);
             }
@@ -186,6 +186,7 @@ impl<'a> Finder<'_, 'a> {
             Declared::Dimensions(lengths) if lengths.iter().all(|&at| self.siblings[at].ty.is_integer()) => {
                 self.tie(buffer, lengths.clone(), 1);
             }
+            Declared::Rows(lengths) => lengths.iter().for_each(|&length| self.ties[length] = Tie::Length(1)),
             _ if holds_strings
                 && buffer > 0
                 && self.siblings[buffer - 1].ty.is_quantity()

@@ -181,6 +181,9 @@ impl<'a> Reader<'a> {
             let declared = match self.parsed.ty(written).kind() {
                 Kind::Array(_, Some(count)) => Declared::Count(*count),
                 Kind::Array(_, None) => dimensions(parameter, self.parsed.ty(written), &all),
+                Kind::Pointer(to) if matches!(self.parsed.ty(*to).kind(), Kind::Array(_, None)) => {
+                    Declared::Rows(named_dimensions(parameter, &all))
+                }
                 _ => Declared::Nothing,
             };
             Parameter { name: parameter.name(), ty: self.parameter_type(parameter.ty()), declared }
@@ -224,8 +227,8 @@ fn symbol(declaration: Cursor) -> String {
     label.map_or_else(|| declaration.name(), |label| label.trim_start_matches('\u{1}').to_owned())
 }
 
-/// The parameters that give an array parameter its size, if each variable dimension is just one.
-fn dimensions(parameter: Cursor, written: crate::syntax::CType, all: &[Cursor]) -> Declared {
+/// The parameters that stand alone as dimensions in this one's type.
+fn named_dimensions(parameter: Cursor, all: &[Cursor]) -> Vec<usize> {
     let named = |size: Cursor| {
         let mut size = size;
         while size.kind() == cursor::UNEXPOSED {
@@ -236,7 +239,16 @@ fn dimensions(parameter: Cursor, written: crate::syntax::CType, all: &[Cursor]) 
     };
     let mut found: Vec<usize> = parameter.children().into_iter().filter_map(named).collect();
     found.sort_unstable();
+    found
+}
+
+fn dimensions(parameter: Cursor, written: crate::syntax::CType, all: &[Cursor]) -> Declared {
+    let found = named_dimensions(parameter, all);
     let levels = std::iter::successors(Some(written), |ty| ty.element().filter(|inner| inner.is_array()));
     let variable = levels.filter(|ty| matches!(ty.kind(), Kind::Array(_, None))).count();
-    if found.len() == variable { Declared::Dimensions(found) } else { Declared::Array }
+    match variable {
+        _ if found.len() == variable => Declared::Dimensions(found),
+        1 => Declared::Array,
+        _ => Declared::Rows(found),
+    }
 }

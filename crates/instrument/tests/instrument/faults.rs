@@ -99,7 +99,8 @@ fn registers_and_variadic_arguments_go_through_hooks() {
             return *(short *)0x40000002 + take(0, 1, 2L, \"\", 3.0, (struct pair){4}, 5.0L, (struct big){6}); }",
     );
     let run = subject.run(&[(0x2000_0000, 0)]);
-    assert_eq!((run.said("write"), run.said("read")), (vec!["20000000 1 2"], vec!["40000002 2"]));
+    let read = format!("40000002 {}", 2 + casewright_instrument::abi::PLAIN_READ);
+    assert_eq!((run.said("write"), run.said("read")), (vec!["20000000 1 2"], vec![&*read]));
     use VaKind::*;
     assert_eq!(
         run.said("va_arg"),
