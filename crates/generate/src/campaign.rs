@@ -85,7 +85,8 @@ pub fn run(compiled: &Compiled, plan: &Plan, mut start: Start, bar: &ProgressBar
     }
     campaign.spent.search_seconds = campaign.started.elapsed().as_secs_f64();
     bar.set_message("shrinking");
-    campaign.crew.keep_only_first();
+    campaign.crew.dismiss_all_but(1);
+    campaign.reasoner.retire();
     campaign.start_mutating();
     let mut remainder = campaign.remainder();
     let mut suite = campaign.conclude(&start)?;
@@ -401,6 +402,7 @@ impl<'a> Campaign<'a> {
             Some(Reply::Exported(tests)) => tests,
             _ => Vec::new(),
         };
+        self.crew.dismiss_all_but(0);
         let (unit, goals) = (&*self.compiled.unit, self.compiled.built.program.goals.len());
         let trial = Trial { unit, mutated, plan: self.plan, goals, remainder, start };
         let added = trial.run(&suite.cases, seeds)?;

@@ -103,8 +103,8 @@ impl<'a> Crew<'a> {
     }
 
     /// Frees the memory of the workers that have no more to do.
-    pub fn keep_only_first(&mut self) {
-        self.workers.truncate(1);
+    pub fn dismiss_all_but(&mut self, count: usize) {
+        self.workers.truncate(count);
     }
 
     /// Sets one worker searching.
@@ -136,6 +136,10 @@ impl<'a> Crew<'a> {
 
     /// Nothing if the worker died; another has then taken its place.
     pub fn ask(&mut self, at: usize, request: &Request) -> Result<Option<Reply>> {
+        if self.workers.is_empty() {
+            let worker = self.spawn()?;
+            self.workers.push((worker, Told::default()));
+        }
         let _ = self.workers[at].0.send(request);
         // Requests other than a round of search take longer the larger the program is.
         self.reply(at, PATIENCE + PATIENCE_FOR_A_SITE * self.program.sites.len() as u32)

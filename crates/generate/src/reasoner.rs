@@ -79,6 +79,11 @@ impl<'a> Reasoner<'a> {
         Some((work, proofs))
     }
 
+    /// Frees what the solver and the prover have built up.
+    pub fn retire(&mut self) {
+        (self.concolic, self.prover) = (None, None);
+    }
+
     fn take(&mut self, attempts: Vec<Attempt>) {
         for Attempt { edge, answer } in attempts {
             match answer {
