@@ -86,7 +86,8 @@ impl Body<'_> {
             (Form::Pointer(pointer), Value::Enclosing) => {
                 let wanted = unit.shapes[pointer.buffer.element].ty;
                 if let Some((_, target)) = self.around.iter().rfind(|(ty, _)| unit.same_type(*ty, wanted)) {
-                    self.pending.push(format!("{} = {};", slot.place, address_of(target)));
+                    let cast = if self.needs_cast(slot, &pointer.buffer) { "(void *)" } else { "" };
+                    self.pending.push(format!("{} = {cast}{};", slot.place, address_of(target)));
                 }
                 Init::null()
             }

@@ -125,10 +125,13 @@ impl<'a> Builder<'_, 'a> {
                 taken.push((ty, slot));
             }
         }
-        // Nothing tells one pointer from another here, and a function's code must not be read as text.
-        if taken.iter().any(|(ty, _)| ty.pointee().is_some_and(CType::is_character)) {
-            taken.retain(|(ty, _)| !ty.is_function_pointer());
-        }
+        // A run cannot tell one pointer from another. So no code may be read as text, and no struct as
+        // another, whose functions would then be called by the wrong type.
+        let has_text = taken.iter().any(|(ty, _)| ty.pointee().is_some_and(CType::is_character));
+        let records = taken.iter().filter(|(ty, _)| ty.pointed_record().is_some()).count();
+        taken.retain(|(ty, _)| {
+            !(has_text && ty.is_function_pointer() || records > 1 && ty.pointed_record().is_some())
+        });
         let choice = |(ty, slot): (CType<'a>, _)| {
             let is_text = ty.pointee().is_some_and(|to| to.is_character() && to.is_const());
             self.shape(
