@@ -203,3 +203,24 @@ fn what_is_written_to_an_opened_file_is_checked() {
     desk.edit("a.c", "body", "soul");
     desk.shell("! make -s -C out test");
 }
+
+#[test]
+fn no_test_counts_calls_that_a_compiler_may_merge() {
+    let source = "int core_id(void) __attribute__((const));
+        int is_main_core(void) { return core_id() + core_id() == 2 ? 1 : 0; }";
+    assert_eq!(statuses(&generated(&[("a.c", source)], "")), "covered covered");
+}
+
+#[test]
+fn no_test_branches_on_uninitialised_memory() {
+    let source = "static void fill(int *cell, int is_ready) { if (is_ready) *cell = 0; }
+        int poll(int is_ready) { int cell; fill(&cell, is_ready); if (cell) is_ready = 0; return 1; }";
+    let tests = generated(&[("a.c", source)], "").read("out/test_a.c");
+    assert!(tests.contains("poll(1)") && !tests.contains("poll(0)"), "{tests}");
+}
+
+#[test]
+fn a_function_without_branches_has_a_test_or_a_reason() {
+    let desk = generated(&[("a.c", "int never(void) { return *(volatile int *)0; }")], "");
+    assert_eq!(desk.reported("out", "suites")[0]["skipped"][0]["name"], "never");
+}

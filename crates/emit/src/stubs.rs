@@ -163,13 +163,15 @@ fn stub(context: &Context, id: StubId, callees: &mut BTreeSet<CalleeId>) -> (Str
     }
     let mut recorded = vec![names.label.as_str()];
     for (at, (ty, name)) in types().zip(&parameters).enumerate() {
-        let is_kept = at < MOST_RECORDED_ARGUMENTS;
+        let is_kept = at < MOST_RECORDED_ARGUMENTS && !stub.pure;
         recorded.extend(is_kept.then_some(if is_recorded(ty) { name.as_str() } else { "ANY_VALUE" }));
         if !is_kept || !is_recorded(ty) {
             body.push(format!("(void){name};"));
         }
     }
-    body.push(format!("CALLED({});", recorded.join(", ")));
+    if !stub.pure {
+        body.push(format!("CALLED({});", recorded.join(", ")));
+    }
     let mut effects: Vec<&AnswerMember> = members.iter().collect();
     effects.sort_by_key(|member| is_final(member.effect));
     let value = |member: &AnswerMember| {

@@ -249,6 +249,8 @@ impl Runner for Machine {
     }
 
     fn set_layout(&mut self, layout: u32) {
+        world().is_blank = layout & casewright_model::BLANK != 0;
+        let layout = layout & !casewright_model::BLANK;
         let other_copy = (layout == 0) != (world().layout == 0);
         world().layout = layout;
         control().garbage = u64::from_ne_bytes([world().garbage(); 8]);

@@ -144,7 +144,9 @@ pub struct StubCall {
 pub extern "C" fn answer_stub(index: u32, result: usize, arguments: usize) {
     let (unit, id) = (world().unit, StubId(index));
     let call = StubCall { stub: &unit.stubs[id], result, arguments };
-    observe::event(|| Event::Stub { stub: id, arguments: observe::stub_arguments(&call) });
+    if !call.stub.pure {
+        observe::event(|| Event::Stub { stub: id, arguments: observe::stub_arguments(&call) });
+    }
     world().scripts.called_back |= call.stub.origin == StubOrigin::Callback;
     let (source, default) = &world().scripts.stubs[id.index()];
     let (script, turn) = take(*source);

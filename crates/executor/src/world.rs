@@ -49,6 +49,8 @@ pub struct World {
     pub plan: Plan,
     /// What may be read of the C library's memory.
     pub library: Vec<Range<usize>>,
+    /// Whatever the layout, uninitialised memory holds zeros.
+    pub is_blank: bool,
     pub errno: *mut i32,
     /// What the last call left in `errno`. The next one finds it there, whatever we did between them.
     pub left_errno: i32,
@@ -123,6 +125,7 @@ impl World {
             // SAFETY: always valid, for the thread that asks.
             errno: unsafe { libc::__errno_location() },
             left_errno: 0,
+            is_blank: false,
             fuel: model::USUAL_FUEL as i64,
             layout: 0,
             run: 0,
@@ -172,7 +175,11 @@ impl World {
     /// What uninitialised memory holds.
     #[inline]
     pub fn garbage(&self) -> u8 {
-        if self.layout == 0 { 0 } else { [0x5d, 0xbe, 0x21, 0xf3, 0x86][self.layout as usize % 5] }
+        if self.layout == 0 || self.is_blank {
+            0
+        } else {
+            [0x5d, 0xbe, 0x21, 0xf3, 0x86][self.layout as usize % 5]
+        }
     }
 
     /// The address at this offset in the image.

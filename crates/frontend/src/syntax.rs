@@ -113,6 +113,8 @@ pub struct Declaration {
     /// A C99 inline definition, which gives the linker nothing.
     pub inline_only: bool,
     pub never_returns: bool,
+    /// Declared `const` or `pure`, so a compiler may merge, move or drop its calls.
+    pub pure: bool,
     /// An attribute keeps it out of a shared library's exports.
     pub hidden: bool,
     /// Another file's definition takes the place of this one.

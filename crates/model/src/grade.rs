@@ -7,6 +7,9 @@ use crate::{Edge, Ending, Fault, PlaceId, Program, Runner, SiteKind, Test, Trace
 /// The most fuel that a passing test may take.
 pub const LONG_FUEL: u64 = 8_000_000;
 
+/// Added to a layout's number, it gives the same addresses with zeros in uninitialised memory.
+pub const BLANK: u32 = 1 << 16;
+
 /// A goal is covered by a test of the best grade that reaches it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Grade {

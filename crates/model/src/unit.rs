@@ -135,6 +135,8 @@ pub struct Stub {
     /// types are built-in ones that are passed the same way.
     pub parameters: Vec<Field>,
     pub variadic: bool,
+    /// A compiler may merge or drop its calls, so they are not checked, and all get one answer.
+    pub pure: bool,
     pub result: TypeId,
     /// A record with one member for each of `effects`.
     pub answer: ShapeId,

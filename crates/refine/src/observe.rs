@@ -1,8 +1,8 @@
 //! Finishes a test: tears down what it made, and keeps the assertions that hold wherever memory lies.
 
 use casewright_model::{
-    CallOutcome, Case, Edge, Ending, Event, Fault, FaultKind, LONG_FUEL, Observation, SourceId, SourceKind,
-    Test,
+    BLANK, CallOutcome, Case, Edge, Ending, Event, Fault, FaultKind, LONG_FUEL, Observation, SourceId,
+    SourceKind, Test,
 };
 
 use crate::bench::Bench;
@@ -38,7 +38,10 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
             bench.runner.set_layout(layout);
             let (ending, other) = bench.runner.observe(&whole);
             edges.retain(|&edge| bench.runner.trace().hits(edge) > 0);
-            passes(ending) && bench.took(needed) && keep_common(&mut observation, &other)
+            passes(ending)
+                && bench.took(needed)
+                && keep_common(&mut observation, &other)
+                && (layout != OTHER_LAYOUTS[0] || !is_led_by_garbage(bench, &whole, layout))
         });
     bench.runner.set_layout(0);
     if !steady {
@@ -63,6 +66,14 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
         edges,
         undefined,
     })
+}
+
+/// Whether the run that was just made branched on uninitialised memory. A real run may then go anywhere.
+fn is_led_by_garbage(bench: &mut Bench, test: &Test, layout: u32) -> bool {
+    let taken: Vec<Edge> = bench.runner.trace().edges().collect();
+    bench.runner.set_layout(layout + BLANK);
+    bench.runner.run(test);
+    !bench.runner.trace().edges().eq(taken)
 }
 
 /// Says whether the two runs are alike enough for one test to describe both.

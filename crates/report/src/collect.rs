@@ -1,5 +1,6 @@
 //! One run as a report of its own.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use casewright_emit::{Written, fault_id, fault_words, goal_words, relative};
@@ -88,7 +89,7 @@ pub fn report(unit: &Unit, program: &Program, suite: &Suite, written: &Written, 
     let mut entry = SuiteEntry {
         mutation,
         worst_cases: worst_cases.collect(),
-        ..suite_entry(unit, suite, written, base)
+        ..suite_entry(unit, program, suite, written, base)
     };
     entry.notes.extend(program.notes.iter().cloned());
     let suites = vec![entry];
@@ -161,7 +162,18 @@ fn mutants(suite: &Suite, written: &Written, base: &Path) -> (Option<Score>, Vec
     ((!suite.mutants.is_empty()).then_some(score), entries)
 }
 
-fn suite_entry(unit: &Unit, suite: &Suite, written: &Written, base: &Path) -> SuiteEntry {
+/// The functions that no test calls, and that have no goal to say why.
+fn uncalled(unit: &Unit, program: &Program, written: &Written) -> Vec<(String, String)> {
+    let with_goals = program.goals.iter().map(|goal| &program.routine_at(goal.place).name);
+    let explained: HashSet<&String> = with_goals.chain(unit.skipped.iter().map(|(name, _)| name)).collect();
+    let silent =
+        written.routines.iter().filter(|routine| routine.calls == 0 && !explained.contains(&routine.name));
+    silent
+        .map(|routine| (source_name(&routine.name), "no passing test was found that reaches it".into()))
+        .collect()
+}
+
+fn suite_entry(unit: &Unit, program: &Program, suite: &Suite, written: &Written, base: &Path) -> SuiteEntry {
     let excuses = |pairs: &[(String, String)]| {
         pairs.iter().cloned().map(|(name, reason)| Excuse { name, reason }).collect()
     };
@@ -191,7 +203,7 @@ fn suite_entry(unit: &Unit, suite: &Suite, written: &Written, base: &Path) -> Su
         disagreements: written.disagreements,
         unconfirmed: written.unconfirmed,
         notes: [&unit.notes[..], &written.notes].concat(),
-        skipped: excuses(&unit.skipped),
+        skipped: excuses(&[unit.skipped.clone(), uncalled(unit, program, written)].concat()),
         preconditions,
         progress: effort.progress.iter().map(|point| (point.executions, point.goals_met)).collect(),
         functions: functions.collect(),

@@ -12,6 +12,8 @@ use crate::context::Context;
 use crate::render::Renderer;
 
 const SOURCE: &str = "undefined.c";
+/// gcc takes a minute to optimise a megabyte of tests. Beyond this, it optimises only the code under test.
+const LONG_TESTS: usize = 200_000;
 
 /// The builds besides the replay's own, which is clang's at -O0.
 pub struct Objects<'a> {
@@ -38,7 +40,11 @@ impl<'a> Objects<'a> {
         let mut builds = Vec::new();
         if !marked.is_empty() {
             let renderer = Renderer { context, home: &workshop.home, missing: &BTreeSet::new() };
-            std::fs::write(workshop.path(SOURCE), renderer.suite(&marked)?.text)?;
+            let mut text = renderer.suite(&marked)?.text;
+            if text.len() > LONG_TESTS {
+                text = text.replacen("\nTEST(", "\n#pragma GCC optimize(\"O0\")\nTEST(", 1);
+            }
+            std::fs::write(workshop.path(SOURCE), text)?;
             let gcc = casewright_toolchain::system_tool("gcc", "gcc").ok();
             let compilers = [
                 ("clang -O2", Some(workshop.clang.path.clone())),

@@ -112,6 +112,7 @@ impl<'a> Builder<'_, 'a> {
             (StubId::new(self.unit.stubs.len()), effects.iter().any(|&effect| effect != Effect::Exit));
         let Prototype { name, symbol, origin, .. } = prototype;
         let replaced = routine.filter(|_| origin == StubOrigin::Replaced);
+        let pure = routine.is_some_and(|routine| self.linked.routines[routine].declaration.pure);
         self.unit.stubs.push(Stub {
             name,
             symbol,
@@ -119,12 +120,16 @@ impl<'a> Builder<'_, 'a> {
             defined_on: replaced.map(|routine| self.linked.routines[routine].declaration.line),
             parameters,
             variadic: signature.variadic,
+            pure,
             result: result_id,
             answer,
             effects,
         });
         if is_scripted {
             let script = self.script(answer);
+            if let (true, Form::Array(answers)) = (pure, &mut self.unit.shapes[script].form) {
+                answers.extent = Extent::Fixed(1);
+            }
             self.add_source(SourceKind::Stub(id), script);
         }
         Some(id)

@@ -150,6 +150,7 @@ impl<'a> Reader<'a> {
                 && !self.parsed.names.contains("__GNUC_GNU_INLINE__"),
             never_returns: attributes.to_lowercase().contains("noreturn")
                 || best.ty().spelling().ends_with("((noreturn))"),
+            pure: ["((const))", "((pure))"].iter().any(|attribute| attributes.contains(attribute)),
             hidden: external && best.is_hidden(),
             weak: external
                 && best.has_attributes()

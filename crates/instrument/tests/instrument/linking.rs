@@ -13,6 +13,7 @@ fn stub(symbol: &str, origin: StubOrigin) -> Stub {
         defined_on: None,
         parameters: vec![],
         variadic: false,
+        pure: false,
         result: TypeId(0),
         answer: ShapeId(0),
         effects: vec![],
