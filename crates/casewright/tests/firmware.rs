@@ -224,3 +224,10 @@ fn a_function_without_branches_has_a_test_or_a_reason() {
     let desk = generated(&[("a.c", "int never(void) { return *(volatile int *)0; }")], "");
     assert_eq!(desk.reported("out", "suites")[0]["skipped"][0]["name"], "never");
 }
+
+#[test]
+fn a_stub_hands_out_a_new_buffer_each_time_if_the_code_writes_to_it() {
+    let source = "char *frame(void);
+        int stamp(void) { char *first = frame(), *second = frame(); *first = 9; return *second; }";
+    assert_eq!(generated(&[("a.c", source)], "").reported("out", "suites")[0]["dropped_assertions"], 0);
+}

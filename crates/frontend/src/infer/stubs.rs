@@ -229,6 +229,10 @@ impl<'a> Builder<'_, 'a> {
             Some((low, high)) => self.ranged(ty, low, high),
             None => self.answer_shape(result, slot),
         };
+        // Each call gets a copy of what the code writes to, in the emitted test as in the search.
+        if let Form::Pointer(pointer) = &mut self.unit.shapes[shape].form {
+            pointer.heap |= self.flow.uses(slot).contains(crate::flow::Uses::WRITTEN);
+        }
         (shape, Effect::Return { at_most })
     }
 
