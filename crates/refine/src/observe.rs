@@ -7,7 +7,8 @@ use casewright_model::{
 
 use crate::bench::Bench;
 
-const OTHER_LAYOUTS: [u32; 3] = [1, 2, 3];
+/// Enough that a result which follows a hash of an address seldom looks steady by chance.
+const OTHER_LAYOUTS: [u32; 9] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
 
 /// Nothing if the test does not pass, and take the `needed` edges, under every layout.
 pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
