@@ -187,3 +187,11 @@ fn killed_workers_and_solvers_lose_nothing_and_an_interrupt_writes_what_was_foun
     assert_eq!(with_status(&desk, "covered").len(), 5);
     desk.shell("make -s -C out test");
 }
+
+#[test]
+fn the_tree_is_that_of_the_named_function() {
+    let source =
+        "int first(int a) { return a > 11 ? 1 : 0; }\nstatic int second(int b) { return b > 22 ? 1 : 0; }";
+    let tree = desk::Desk::with(&[("a.c", source)]).exits(0, "gen a.c --tree second");
+    assert!(tree.starts_with("second(b)\n"), "{tree}");
+}

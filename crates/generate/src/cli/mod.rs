@@ -152,7 +152,8 @@ pub(crate) fn status(outcomes: &[Outcome]) -> i32 {
 }
 
 fn settings(args: &Args) -> Result<Settings> {
-    let frontend = args.inputs.options()?;
+    let mut frontend = args.inputs.options()?;
+    frontend.functions.extend(args.tree.clone());
     let output = casewright_emit::Options { folder: args.output.clone(), framework: args.framework };
     let hints = args.inputs.hints_path().map(Into::into);
     Ok(Settings {
