@@ -159,3 +159,14 @@ fn each_entry_of_a_table_is_pinned() {
         desk.shell("! make -s -C out clean test");
     }
 }
+
+#[test]
+fn so_are_the_entries_of_tables_that_are_read_through_a_pointer() {
+    let source = "static const double metric[] = {10.5, 20.5, 30.5}, imperial[] = {40.5, 50.5, 60.5};
+        static double pick(const double *sizes, unsigned at) { return sizes[at % 3]; }
+        double size(int is_metric, unsigned at) { return pick(is_metric ? metric : imperial, at); }";
+    let desk = generated(source, "");
+    for entry in ["10.5", "20.5", "30.5", "40.5", "50.5", "60.5"] {
+        assert!(!passes(&desk, &source.replace(entry, "99")), "{entry}");
+    }
+}

@@ -33,7 +33,6 @@ casewright_toolchain::dynamic_api! {
     fn LLVMParseIRInContext(context: Handle, buffer: Handle, module: *mut Option<Handle>, message: *mut Message) -> i32;
     fn LLVMLinkModules2(into: Handle, from: Handle) -> i32;
     fn LLVMVerifyModule(module: Handle, action: u32, message: *mut Message) -> i32;
-    fn LLVMPrintModuleToString(module: Handle) -> Message;
     fn LLVMStripModuleDebugInfo(module: Handle) -> i32;
     fn LLVMGetTarget(module: Handle) -> Text;
     fn LLVMGetModuleDataLayout(module: Handle) -> Handle;
@@ -65,19 +64,14 @@ casewright_toolchain::dynamic_api! {
     fn LLVMGetTypeKind(ty: Type) -> TypeKind;
     fn LLVMGetIntTypeWidth(ty: Type) -> u32;
     fn LLVMGetElementType(ty: Type) -> Type;
-    fn LLVMGetArrayLength2(ty: Type) -> u64;
-    fn LLVMGetVectorSize(ty: Type) -> u32;
-    fn LLVMCountStructElementTypes(ty: Type) -> u32;
     fn LLVMStructGetTypeAtIndex(ty: Type, field: u32) -> Type;
     fn LLVMGetStructName(ty: Type) -> Text;
     fn LLVMIsLiteralStruct(ty: Type) -> i32;
-    fn LLVMGetReturnType(ty: Type) -> Type;
     fn LLVMIsFunctionVarArg(ty: Type) -> i32;
     fn LLVMTypeIsSized(ty: Type) -> i32;
 
     fn LLVMConstInt(ty: Type, value: u64, signed: i32) -> Value;
     fn LLVMConstNull(ty: Type) -> Value;
-    fn LLVMGetPoison(ty: Type) -> Value;
     fn LLVMConstIntToPtr(value: Value, ty: Type) -> Value;
     fn LLVMConstBitCast(value: Value, ty: Type) -> Value;
     fn LLVMConstArray2(element: Type, values: *const Value, count: u64) -> Value;
@@ -118,6 +112,7 @@ casewright_toolchain::dynamic_api! {
     fn LLVMSetThreadLocal(global: Value, local: i32);
     fn LLVMCountParams(function: Value) -> u32;
     fn LLVMGetParam(function: Value, index: u32) -> Value;
+    fn LLVMGetParamParent(parameter: Value) -> Value;
     fn LLVMGetFunctionCallConv(function: Value) -> u32;
     fn LLVMGetEnumAttributeKindForName(name: *const u8, length: usize) -> u32;
     fn LLVMCreateEnumAttribute(context: Handle, kind: u32, value: u64) -> Handle;
@@ -151,7 +146,6 @@ casewright_toolchain::dynamic_api! {
     fn LLVMGetICmpPredicate(comparison: Value) -> IntPredicate;
     fn LLVMGetFCmpPredicate(comparison: Value) -> u32;
     fn LLVMGetCalledValue(call: Value) -> Value;
-    fn LLVMGetCalledFunctionType(call: Value) -> Type;
     fn LLVMGetNumArgOperands(call: Value) -> u32;
     fn LLVMSetInstructionCallConv(call: Value, convention: u32);
     fn LLVMGetNumSuccessors(terminator: Value) -> u32;
@@ -187,7 +181,6 @@ casewright_toolchain::dynamic_api! {
     fn LLVMSetCurrentDebugLocation2(builder: Handle, location: Option<Handle>);
     fn LLVMInsertIntoBuilder(builder: Handle, instruction: Value);
     fn LLVMBuildRetVoid(builder: Handle) -> Value;
-    fn LLVMBuildUnreachable(builder: Handle) -> Value;
     fn LLVMBuildBr(builder: Handle, to: Block) -> Value;
     fn LLVMBuildBinOp(builder: Handle, opcode: Opcode, left: Value, right: Value, name: Text) -> Value;
     fn LLVMBuildCast(builder: Handle, opcode: Opcode, value: Value, to: Type, name: Text) -> Value;

@@ -64,10 +64,6 @@ impl Builder {
         unsafe { api::LLVMBuildRetVoid(self.raw) }
     }
 
-    pub fn unreachable(&self) -> Value {
-        unsafe { api::LLVMBuildUnreachable(self.raw) }
-    }
-
     pub fn jump(&self, to: Block) -> Value {
         unsafe { api::LLVMBuildBr(self.raw, to) }
     }

@@ -194,10 +194,6 @@ impl Module<'_> {
         unsafe { api::LLVMStripModuleDebugInfo(self.raw) };
     }
 
-    pub fn print(&self) -> String {
-        take_message(unsafe { api::LLVMPrintModuleToString(self.raw) })
-    }
-
     pub fn verify(&self) -> Result<()> {
         const RETURN_STATUS: u32 = 2;
         let mut message = null_mut();

@@ -9,14 +9,8 @@ impl Type {
         fn kind() -> TypeKind = LLVMGetTypeKind;
         /// Of an array or a vector.
         fn element() -> Type = LLVMGetElementType;
-        fn array_length() -> u64 = LLVMGetArrayLength2;
-        fn vector_length() -> u32 = LLVMGetVectorSize;
-        fn field_count() -> u32 = LLVMCountStructElementTypes;
         fn field(index: u32) -> Type = LLVMStructGetTypeAtIndex;
-        /// Of a function.
-        fn result() -> Type = LLVMGetReturnType;
         fn zero() -> Value = LLVMConstNull;
-        fn poison() -> Value = LLVMGetPoison;
     }
 
     pub fn int_bits(self) -> Option<u32> {

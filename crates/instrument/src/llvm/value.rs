@@ -24,6 +24,8 @@ impl Value {
         fn operand(index: u32) -> Value = LLVMGetOperand;
         fn set_operand(index: u32, operand: Value) = LLVMSetOperand;
         fn replace_with(new: Value) = LLVMReplaceAllUsesWith;
+        /// The function of a parameter.
+        fn owner() -> Value = LLVMGetParamParent;
         /// Of a constant aggregate, however it is stored.
         fn element(index: u32) -> Option<Value> = LLVMGetAggregateElement;
     }
@@ -239,7 +241,6 @@ impl Value {
         fn int_predicate() -> IntPredicate = LLVMGetICmpPredicate;
         /// Bits for when it holds: 1 equal, 2 greater, 4 less, 8 unordered.
         fn float_predicate() -> u32 = LLVMGetFCmpPredicate;
-        fn called_type() -> Type = LLVMGetCalledFunctionType;
         /// A call's arguments are its first operands.
         fn argument_count() -> u32 = LLVMGetNumArgOperands;
         fn successor_count() -> u32 = LLVMGetNumSuccessors;

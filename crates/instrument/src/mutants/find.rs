@@ -3,14 +3,12 @@
 //! An instruction's line and column lead to a token, which must be the operator that the instruction
 //! carries out. All that a macro expands to is at the macro's name, and is taken on trust.
 
-use std::collections::BTreeSet;
-
 use casewright_ir::{Binary, Change, Reading, Relation};
-use casewright_model::{MutantKind, read_raw};
+use casewright_model::MutantKind;
 use rustc_hash::FxHashSet;
 
 use super::variants::{self, Literal, Variant, variant};
-use super::width;
+use super::{tables, width};
 use crate::cfg::Cfg;
 use crate::checks::{base, is_variable};
 use crate::counters;
@@ -20,8 +18,6 @@ use crate::lower::operator_of;
 use crate::mapping::Mapping;
 use crate::quote::{Sources, Spot};
 
-/// Of a table with more different values, an even sample is changed.
-const MOST_ENTRIES: usize = 32;
 /// Library functions to which the order of the arguments makes no difference.
 const SYMMETRIC: [&str; 4] = ["calloc", "fmin", "fmax", "hypot"];
 
@@ -30,8 +26,8 @@ const SYMMETRIC: [&str; 4] = ["calloc", "fmin", "fmax", "hypot"];
 pub enum Slot {
     /// The sides are the operation's operands.
     Result,
-    /// What a load gives, which is both sides too.
-    Loaded,
+    /// What a load gives when it reads this table, which is both sides too.
+    Entry(Value),
     /// Both sides are the operand itself.
     Operand(u32),
     /// What a store writes; the right side is what was there before.
@@ -106,29 +102,6 @@ fn constant_variants(value: Value) -> Vec<Variant> {
     }
 }
 
-/// The constant array of integers that the load takes an entry of.
-fn table_read_by(load: Value) -> Option<Value> {
-    let table =
-        Some(base(load.operand(0))).filter(|root| root.kind() == ValueKind::GLOBAL && root.is_read_only())?;
-    let is_dense = !table.name_starts_with(".str") && table.initializer()?.kind() == ValueKind::DATA_ARRAY;
-    let is_entry = is_dense && table.value_type().element() == load.ty();
-    (is_entry && load.ty().int_bits().is_some_and(|bits| bits <= 64)).then_some(table)
-}
-
-fn entry_variants(load: Value) -> Vec<Variant> {
-    let bytes = table_read_by(load).and_then(|table| table.initializer()?.data()).unwrap_or_default();
-    let bits = width(load.ty()).unwrap_or(8);
-    let entries: BTreeSet<u64> =
-        bytes.chunks(usize::from(bits / 8)).map(|entry| read_raw(entry) as u64).collect();
-    let step = entries.len().div_ceil(MOST_ENTRIES).max(1);
-    let change = |from: u64| {
-        let show = |raw| Literal { raw, bits, is_float: false }.show(raw);
-        let words = format!("the table's {} becomes {}", show(from), show(from ^ 1));
-        variant(MutantKind::Constant, Change::Remap { from, to: from ^ 1 }, words)
-    };
-    entries.into_iter().step_by(step).map(change).collect()
-}
-
 impl<'a> Finder<'a> {
     pub fn new(sources: &'a mut Sources, function: Value, mapping: &Mapping) -> Self {
         let uses = mapping.expanded_at.iter().flatten();
@@ -158,7 +131,7 @@ impl<'a> Finder<'a> {
                 instruction.is_unsanitized() && checked.is_none() || self.bookkeeping.contains(&source);
             if is_ours
                 || source.line() == 0
-                || source.opcode() == Opcode::LOAD && table_read_by(source).is_none()
+                || source.opcode() == Opcode::LOAD && tables::read_by(source).is_empty()
             {
                 continue;
             }
@@ -180,7 +153,9 @@ impl<'a> Finder<'a> {
                         vec![variant(MutantKind::Operator, Change::Side(0), "`-` is dropped")],
                     );
                 }
-                (_, Opcode::LOAD) => self.add(&at, Slot::Loaded, entry_variants(instruction)),
+                (_, Opcode::LOAD) => tables::read_by(instruction).into_iter().for_each(|table| {
+                    self.add(&at, Slot::Entry(table), tables::variants(table, instruction))
+                }),
                 (_, Opcode::STORE) => self.store(&at),
                 (_, Opcode::CALL) => self.call(&at),
                 (_, Opcode::GEP) => self.element(&at),

@@ -5,6 +5,7 @@
 //! point, which becomes a call of [`abi::MUTATE`].
 
 mod find;
+mod tables;
 mod variants;
 
 use casewright_ir::{MUTATION_POINT, Mutation};
@@ -14,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::abi;
 use crate::atlas::Atlas;
 use crate::link::{Linked, source_name};
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
 use crate::mapping::Mapping;
 use crate::marker::Marker;
 use crate::quote::Sources;
@@ -110,10 +111,19 @@ impl<'a> Mutator<'a> {
                 mutated.set_operand(1, at);
                 return sides[0].ty();
             }
-            Slot::Loaded => {
+            Slot::Entry(table) => {
                 builder.before(at.next().unwrap_or(at));
                 let mutated = through(at, [at, at]);
-                at.replace_with(mutated);
+                if tables::is_named_by(table, at) {
+                    at.replace_with(mutated);
+                } else {
+                    let [address, start] = [at.operand(0), table].map(|pointer| builder.to_word(pointer));
+                    let offset = builder.binary(Opcode::SUB, address, start);
+                    let size = builder.number(64, module.size_of(table.value_type()));
+                    let entry = builder.select(builder.compare(IntPredicate::ULT, offset, size), mutated, at);
+                    at.replace_with(entry);
+                    entry.set_operand(2, at);
+                }
                 (1..=3).for_each(|index| mutated.set_operand(index, at));
                 return at.ty();
             }

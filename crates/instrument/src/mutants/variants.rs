@@ -45,7 +45,7 @@ impl Literal {
     }
 
     /// One more, one less and zero.
-    fn neighbours(self) -> Vec<u64> {
+    pub fn neighbours(self) -> Vec<u64> {
         let Self { raw, bits, is_float } = self;
         let mut all = match is_float {
             true => {
