@@ -187,3 +187,22 @@ fn a_reproducer_builds_as_c89() {
     let output = desk.shell("! make -C out CC=gcc reproduce-a-1-division-by-zero");
     assert!(output.contains("division by zero"), "{output}");
 }
+
+#[test]
+fn the_member_of_a_union_is_the_callers_to_choose() {
+    let source = "struct cell { union { long number; int *target; } value; int tag; };
+        int peek(const struct cell *cell) {
+            const int *found = cell->tag == 3 && *cell->value.target ? OTHER : &cell->tag;
+            return *found;
+        }";
+    assert_eq!(at_fault(&source.replace("OTHER", "cell->value.target")), "");
+    assert_eq!(at_fault(&source.replace("OTHER", "NULL")), "peek");
+}
+
+#[test]
+fn a_freed_block_is_no_argument_for_a_realloc_that_fails() {
+    let source =
+        "int grow(void) { void *block = malloc(1); FIRST; return !realloc(block, -1) && (free(block), 1); }";
+    assert_eq!(at_fault(&source.replace("FIRST", "")), "");
+    assert_eq!(at_fault(&source.replace("FIRST", "free(block)").replace("(free(block), 1)", "1")), "grow");
+}

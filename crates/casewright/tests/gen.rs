@@ -195,3 +195,50 @@ fn the_tree_is_that_of_the_named_function() {
     let tree = desk::Desk::with(&[("a.c", source)]).exits(0, "gen a.c --tree second");
     assert!(tree.starts_with("second(b)\n"), "{tree}");
 }
+
+#[track_caller]
+fn assert_all_covered_and_nothing_dropped(source: &str) {
+    let desk = generated(source, "--evals 30000 --goal branch");
+    let suite = &desk.reported("out", "suites")[0];
+    assert_eq!((&suite["dropped_tests"], &suite["dropped_assertions"]), (&Value::Array(vec![]), &0.into()));
+    assert_eq!(with_status(&desk, "open"), [] as [Value; 0]);
+}
+
+#[test]
+fn a_block_behind_a_union_is_checked_by_its_own_type() {
+    assert_all_covered_and_nothing_dropped(
+        "struct node { int left, right; };
+        struct cell { union { struct node *node; int *number; } value; };
+        void bump(struct cell *cell) { if (*cell->value.number == 7) *cell->value.number = 9; }",
+    );
+}
+
+#[test]
+fn every_allocator_fails_in_the_written_test_as_in_the_search() {
+    assert_all_covered_and_nothing_dropped(
+        "#include <malloc.h>
+        int pages(void) {
+            void *small = memalign(64, 8), *large = valloc(8), *plain = malloc(8);
+            int lacking = !small ? 1 : !large ? 2 : !plain ? 3 : 0;
+            free(small), free(large), free(plain);
+            return lacking;
+        }",
+    );
+}
+
+#[test]
+fn a_test_that_follows_where_the_system_puts_memory_is_not_written() {
+    // These bits of an address on the stack are the same in every layout of the search.
+    let source = "#include <stdint.h>
+        int count;
+        int pick(const char *text) {
+            char here;
+            uintptr_t address = (uintptr_t)&here;
+            for (int turn = address >> 4 & 7; turn > 0; turn--) count = 0;
+            return (address >> 26 & 7) == 7 ? *text : -1;
+        }";
+    for _ in 0..3 {
+        generated(source, "--evals 3000 --goal branch")
+            .shell("make -s -C out all; for _ in $(seq 20); do make -s -C out test; done");
+    }
+}

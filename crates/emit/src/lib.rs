@@ -28,7 +28,7 @@ use crate::context::Context;
 use crate::folder::Home;
 pub use crate::folder::{lock, relative, resolved};
 pub use crate::framework::Framework;
-pub use crate::names::{fault_id, fault_words, goal_words};
+pub use crate::names::{fault_id, fault_words};
 use crate::render::Renderer;
 pub use crate::replay::{Counts, Prepared};
 pub use crate::rules::{relative_flags, split_flags};

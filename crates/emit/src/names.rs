@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use casewright_model::{Case, FaultKind, Goal, GoalKind, Program, Suite, Unit};
+use casewright_model::{Case, FaultKind, Goal, GoalKind, Program, Suite, Unit, is_label};
 
 /// A condition's words are cut to about this many characters.
 const LONGEST_CONDITION: usize = 48;
@@ -73,7 +73,7 @@ fn case_name(unit: &Unit, program: &Program, case: &Case) -> String {
         Some(goal) if goal.kind == GoalKind::Mcdc => {
             format!("{function}_depends_on_{}", condition_words(goal))
         }
-        Some(goal) if is_label(goal) => format!("{function}_in_{}", condition_words(goal)),
+        Some(goal) if is_label(&goal.text) => format!("{function}_in_{}", condition_words(goal)),
         Some(goal) => format!("{function}_when_{}", condition_words(goal)),
     }
 }
@@ -95,21 +95,6 @@ pub fn fault_id(kind: FaultKind) -> String {
 
 pub fn fault_words(kind: FaultKind) -> String {
     fault_id(kind).replace('-', " ").replace("out of bounds ", "out-of-bounds ")
-}
-
-fn is_label(goal: &Goal) -> bool {
-    matches!(tokens(&goal.text).first(), Some(&("case" | "default")))
-}
-
-/// What the goal asks for, quoting the source.
-pub fn goal_words(goal: &Goal) -> String {
-    match goal.kind {
-        GoalKind::Mcdc => format!("`{}` decides the outcome by itself", goal.text),
-        GoalKind::AllUses | GoalKind::Path | GoalKind::WorstCase => goal.text.clone(),
-        _ if is_label(goal) && goal.outcome => format!("`{}` is taken", goal.text),
-        _ if is_label(goal) => format!("`{}` is not taken", goal.text),
-        _ => format!("`{}` is {}", goal.text, goal.outcome),
-    }
 }
 
 fn tokens(text: &str) -> Vec<&str> {

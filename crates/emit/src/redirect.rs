@@ -2,13 +2,11 @@
 //! code, the profile's runtime and the sanitizers still reach the real functions.
 
 use casewright_files::STAMP;
-use casewright_model::{SourceKind, Stub};
+use casewright_model::{ALLOCATORS, SourceKind, Stub};
 
 use crate::c::declare::declare;
 use crate::context::{Context, is_redirected};
 
-const ALLOCATORS: [&str; 8] =
-    ["malloc", "calloc", "realloc", "reallocarray", "aligned_alloc", "posix_memalign", "strdup", "strndup"];
 const EXITS: [&str; 4] = ["exit", "_exit", "_Exit", "quick_exit"];
 
 const LINE_MACROS: &str = "

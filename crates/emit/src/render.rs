@@ -12,7 +12,7 @@ use crate::c::text::{comment, in_comment, string};
 use crate::c::wrap::wrap;
 use crate::context::{Context, is_redirected};
 use crate::folder::Home;
-use crate::names::{fault_words, goal_words};
+use crate::names::fault_words;
 use crate::{stubs, support};
 
 pub struct TestFile {
@@ -136,7 +136,7 @@ impl Renderer<'_> {
     fn case_comments(&self, case: &Case) -> Vec<String> {
         let (unit, program) = (self.context.unit, self.context.program);
         let mut notes = vec![match case.purpose.map(|goal| &program.goals[goal]) {
-            Some(goal) => format!("{}  {}", self.place_text(goal.place), goal_words(goal)),
+            Some(goal) => format!("{}  {}", self.place_text(goal.place), goal.words()),
             None => {
                 let (file, function) =
                     (unit.files[0].path.file_name().unwrap_or_default(), &unit.functions[case.function]);

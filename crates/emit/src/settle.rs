@@ -33,8 +33,7 @@ pub fn settle(context: &Context, suite: &mut Suite, replayed: &Replayed, written
     }
 
     // A kill may have rested on the very assertion that was dropped.
-    let is_intact = |case: &usize| replayed.failed_claims.iter().all(|(other, _)| other != case);
-    suite.follow_killers(|case| new_indices[Some(case).filter(is_intact)?]);
+    suite.follow_killers(|case| new_indices[case].filter(|_| !replayed.has_failed_claim(case)));
 
     let program = context.program;
     suite.verdicts.resize(program.goals.len(), Verdict::Open { obstacle: "no test reached it".into() });

@@ -28,7 +28,7 @@ extern void *cw_libc_stdin __asm__("stdin");
 extern void *cw_libc_stdout __asm__("stdout");
 extern void *cw_libc_stderr __asm__("stderr");
 
-enum { CW_EIO = 5, CW_ENOMEM = 12, CW_EINVAL = 22, CW_READ_WRITE = 3, CW_MAP_ANONYMOUS = 0x20 };
+enum { CW_EIO = 5, CW_ENOMEM = 12, CW_EINVAL = 22, CW_READ_WRITE = 3, CW_MAP_ANONYMOUS = 0x20, CW_PAGE = 4096 };
 
 /* What a test's process tells the runner, in memory that they share. */
 struct cw_outcome {

@@ -73,6 +73,16 @@ void *cw_aligned_alloc(cw_size alignment, cw_size size)
     return cw_posix_memalign(&block, alignment < sizeof block ? sizeof block : alignment, size) ? 0 : block;
 }
 
+void *cw_memalign(cw_size alignment, cw_size size)
+{
+    return cw_aligned_alloc(alignment, size);
+}
+
+void *cw_valloc(cw_size size)
+{
+    return cw_aligned_alloc(CW_PAGE, size);
+}
+
 char *cw_strndup(const char *text, cw_size limit)
 {
     cw_size length = 0;

@@ -15,7 +15,7 @@ int cw_libc_sigaction(int, const struct cw_signal_action *, struct cw_signal_act
 int cw_libc_munmap(void *, cw_size) __asm__("munmap");
 void cw_asan_init(void) __asm__("__asan_init") __attribute__((__weak__));
 
-enum { CW_SIGTRAP = 5, CW_SIGSEGV = 11, CW_SA_SIGINFO = 4, CW_PAGE = 4096, CW_TRAP_FLAG = 0x100 };
+enum { CW_SIGTRAP = 5, CW_SIGSEGV = 11, CW_SA_SIGINFO = 4, CW_TRAP_FLAG = 0x100 };
 enum { CW_MAP_PRIVATE = 2, CW_MAP_FIXED_NOREPLACE = 0x100000, CW_ASAN_SHADOW = 0x7fff8000 };
 /* Indices of 8-byte words in siginfo_t and ucontext_t. */
 enum { CW_FAULT_ADDRESS = 2, CW_INSTRUCTION = 21, CW_FLAGS = 22, CW_ERROR_CODE = 24 };

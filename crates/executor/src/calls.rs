@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use casewright_instrument::abi;
-use casewright_model::{Call, Form, Memory, Program, RoutineId, ShapeId, SourceKind, Spot, Unit, Value};
+use casewright_model::{
+    Call, Form, MAX_CALLS, Memory, Program, RoutineId, ShapeId, SourceKind, Spot, Unit, Value,
+};
 
 use crate::memory::space::{self, FRAME, STACK, control};
 use crate::world::{Native, world};
 use crate::{context, objects, observe};
 
-const MAX_CALLS: usize = 64;
 /// How much of the stack is filled before a call, where what it holds must be known.
 const STACK_FILLED: usize = 128 << 10;
 

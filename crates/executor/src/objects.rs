@@ -34,6 +34,11 @@ impl Objects {
         all.filter(move |(_, instance)| instance.run == run && instance.variable != 0)
             .map(|(at, instance)| (ResourceId::new(at / MAX_INSTANCES as usize), instance))
     }
+
+    /// The resource whose instance has its variable at this address.
+    pub fn resource_at(&self, run: u64, address: usize) -> Option<ResourceId> {
+        self.in_use(run).find(|(_, instance)| instance.variable == address).map(|(resource, _)| resource)
+    }
 }
 
 #[inline]

@@ -6,6 +6,7 @@
 //! the two are equal on every run.
 
 use casewright_model::{Edge, SiteId, SiteKind};
+use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
 use crate::atlas::Atlas;
@@ -28,18 +29,6 @@ pub struct Outcome {
     pub of_switch: bool,
 }
 
-/// SplitMix64: the values only have to be free of linear relations, and the same each time.
-struct Random(u64);
-
-impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-}
-
 /// The flow along each edge, and through each block.
 struct Flow {
     edges: Vec<Vec<u64>>,
@@ -53,7 +42,7 @@ fn total(flows: impl IntoIterator<Item = u64>) -> u64 {
 impl Flow {
     /// Each block's first edge from an earlier block is in a spanning tree, and carries whatever
     /// balances the block. The other edges, and those from the exits back to the entry, are random.
-    fn random(cfg: &Cfg, random: &mut Random) -> Self {
+    fn random(cfg: &Cfg, random: &mut Rng) -> Self {
         let count = cfg.blocks.len();
         let mut edges: Vec<Vec<u64>> = cfg.successors.iter().map(|targets| vec![0; targets.len()]).collect();
         let (mut tree_edge, mut lacking, mut leaving) =
@@ -63,14 +52,14 @@ impl Flow {
                 if to > from && tree_edge[to].is_none() {
                     tree_edge[to] = Some((from, at));
                 } else {
-                    edges[from][at] = random.next();
+                    edges[from][at] = random.u64(..);
                     lacking[from] = lacking[from].wrapping_add(edges[from][at]);
                     lacking[to] = lacking[to].wrapping_sub(edges[from][at]);
                 }
             }
         }
         for exit in cfg::exits(&cfg.successors) {
-            leaving[exit] = random.next();
+            leaving[exit] = random.u64(..);
             lacking[exit] = lacking[exit].wrapping_add(leaving[exit]);
         }
         for to in (1..count).rev() {
@@ -117,7 +106,7 @@ pub fn unknowable(atlas: &mut Atlas, function: Value) -> Edge {
 
 impl Matcher {
     fn survey(atlas: &Atlas, function: Value) -> Self {
-        let (cfg, mut random, mut matcher) = (Cfg::of(function), Random(0), Self::default());
+        let (cfg, mut random, mut matcher) = (Cfg::of(function), Rng::with_seed(0), Self::default());
         let flow = Flow::random(&cfg, &mut random);
         for (index, &block) in cfg.blocks.iter().enumerate() {
             let through = flow.blocks[index];
@@ -128,7 +117,7 @@ impl Matcher {
                 } else if let Some((counter, condition)) = counters::step(instruction) {
                     let yes = condition
                         .as_u64()
-                        .map_or_else(|| random.next(), |constant| constant.wrapping_mul(through));
+                        .map_or_else(|| random.u64(..), |constant| constant.wrapping_mul(through));
                     matcher.count(counter, yes);
                     if let Some((_, site)) = instruction.previous().and_then(|marker| atlas.marked(marker))
                         && !condition.is_constant()
@@ -193,16 +182,13 @@ impl Matcher {
     /// Both outcomes at once, for no and for yes, if they are the two sides of one thing.
     fn pair(&mut self, atlas: &mut Atlas, function: Value, flows: [u64; 2]) -> Option<[Outcome; 2]> {
         if let Some(&(fan, taken)) = self.cases.get(&flows) {
-            let fan = &self.fans[fan];
+            let (fan, own) = (&self.fans[fan], self.fans[fan][taken]);
             let mut others: Vec<Edge> =
-                fan.iter().copied().filter(|&edge| edge != fan[taken]).take(MOST_WAYS).collect();
+                fan.iter().copied().filter(|&edge| edge != own).take(MOST_WAYS).collect();
             if fan.len() > MOST_WAYS + 1 {
                 others.push(self.unknown(atlas, function));
             }
-            return Some(
-                [others, vec![self.fans[self.cases[&flows].0][taken]]]
-                    .map(|edges| Outcome { edges, of_switch: true }),
-            );
+            return Some([others, vec![own]].map(|edges| Outcome { edges, of_switch: true }));
         }
         if let Some(branch) = self.unmarked.remove(&flows).filter(|_| !self.branches.contains_key(&flows)) {
             self.add_branch(atlas.ask(SiteKind::Branch, branch, branch.operand(0)), flows);

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use casewright_model::{Edge, Goal, GoalKind, MOST_MEMORY, MOST_STEPS, Program, RoutineId, SiteKind, Unit};
+use casewright_model::{
+    Edge, Goal, GoalKind, MOST_MEMORY, MOST_STEPS, Program, RoutineId, SiteKind, Unit, is_label,
+};
 
 use crate::atlas::Atlas;
 use crate::llvm::Value;
@@ -22,7 +24,7 @@ impl Outcomes {
             for goal in condition.iter().filter(|goal| goal.kind == GoalKind::Branch) {
                 let [ref way] = goal.ways[..] else { continue };
                 let is_own = match program.sites[way[0].site()].kind {
-                    SiteKind::Case if is_label(goal) => goal.outcome,
+                    SiteKind::Case if is_label(&goal.text) => goal.outcome,
                     SiteKind::Case => !goal.outcome,
                     kind => kind == SiteKind::Branch && condition.len() == 2,
                 };
@@ -44,17 +46,8 @@ impl Outcomes {
     }
 
     pub fn words(&self, edge: Edge) -> Option<String> {
-        let goal = self.goal(edge)?;
-        Some(if is_label(goal) {
-            format!("`{}` is taken", goal.text)
-        } else {
-            format!("`{}` is {}", goal.text, goal.outcome)
-        })
+        self.goal(edge).map(Goal::words)
     }
-}
-
-fn is_label(goal: &Goal) -> bool {
-    matches!(goal.text.split(|c: char| !c.is_alphanumeric() && c != '_').next(), Some("case" | "default"))
 }
 
 /// For each entry, one goal for its steps, and one for its memory if it can allocate.
@@ -107,7 +100,7 @@ pub fn add(
         let Some(seen_at) = mapping.seen_at(region) else { return };
         let mut text = sources.quote(mapping, region);
         // A switch with no default has a branch at its value, which is true if any case is taken.
-        if outcomes[index][0].of_switch && !text.starts_with("case") && !text.starts_with("default") {
+        if outcomes[index][0].of_switch && !is_label(&text) {
             text.push_str(" has a case");
         }
         // Such as the copy of its argument that glibc's `assert` hands to `sizeof`.

@@ -257,15 +257,8 @@ impl Sources {
         if text.is_empty() {
             // clang maps all of a system macro to the point where it is used.
             text = source(region).call_at(region.start);
-        } else if ends_in_macro_name(mapping, region) {
-            let name = mapping
-                .expanded_at
-                .iter()
-                .flatten()
-                .find(|used| used.file == region.file && used.end == region.end);
-            text.extend(
-                name.into_iter().flat_map(|name| source(region).call_at(name.start).into_iter().skip(1)),
-            );
+        } else if let Some(name) = macro_at_end(mapping, region) {
+            text.extend(source(region).call_at(name.start).into_iter().skip(1));
         }
         for (inner, used_at) in mapping.outwards(region).zip(mapping.outwards(region).skip(1)) {
             let Some(parameters) = source(inner).parameters_before(mapping.starts[inner.file]) else {
@@ -282,6 +275,6 @@ impl Sources {
 }
 
 /// A region that ends with a macro's use stops before the arguments.
-fn ends_in_macro_name(mapping: &Mapping, region: Region) -> bool {
-    mapping.expanded_at.iter().flatten().any(|used| used.file == region.file && used.end == region.end)
+fn macro_at_end(mapping: &Mapping, region: Region) -> Option<&Region> {
+    mapping.expanded_at.iter().flatten().find(|used| used.file == region.file && used.end == region.end)
 }

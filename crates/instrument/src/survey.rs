@@ -1,7 +1,7 @@
 //! Marks every routine of a linked module, and describes the result as a `Program`.
 
 use anyhow::{Result, ensure};
-use casewright_model::{GoalKind, Routine, RoutineId, Unit};
+use casewright_model::{ALLOCATORS, GoalKind, Routine, RoutineId, Unit};
 use rustc_hash::FxHashMap;
 
 use crate::atlas::Atlas;
@@ -13,9 +13,6 @@ use crate::mutants::Mutator;
 use crate::quote::Sources;
 use crate::references::References;
 use crate::{abi, checks, counters, dependence, goals, paths, sites, texts, uses};
-
-const ALLOCATORS: [&str; 8] =
-    ["malloc", "calloc", "realloc", "reallocarray", "aligned_alloc", "posix_memalign", "strdup", "strndup"];
 
 /// Gives the routines' functions too, by `RoutineId`. Leaves the module as [`crate::marker`] describes.
 pub fn survey(

@@ -148,6 +148,24 @@ pub struct Goal {
     pub region: [u32; 6],
 }
 
+/// Whether a goal's text is a label of a switch, and not a condition.
+pub fn is_label(text: &str) -> bool {
+    matches!(text.split(|c: char| !c.is_alphanumeric() && c != '_').next(), Some("case" | "default"))
+}
+
+impl Goal {
+    /// What it asks for, quoting the source.
+    pub fn words(&self) -> String {
+        let Self { text, outcome, .. } = self;
+        match self.kind {
+            GoalKind::Mcdc => format!("`{text}` decides the outcome by itself"),
+            GoalKind::AllUses | GoalKind::Path | GoalKind::WorstCase => text.clone(),
+            _ if is_label(text) => format!("`{text}` is {}taken", if *outcome { "" } else { "not " }),
+            _ => format!("`{text}` is {outcome}"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GoalKind {

@@ -100,6 +100,8 @@ pub struct Case {
     pub edges: Vec<Edge>,
     /// Undefined arithmetic on its way, without which its goals could not be reached.
     pub undefined: Vec<Fault>,
+    /// Its way through the code differs with the layout of memory, though its results did not.
+    pub follows_addresses: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

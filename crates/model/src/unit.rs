@@ -226,6 +226,20 @@ pub struct Source {
     pub shape: ShapeId,
 }
 
+/// The C library's functions that a test can make fail for want of memory.
+pub const ALLOCATORS: [&str; 10] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "reallocarray",
+    "aligned_alloc",
+    "memalign",
+    "valloc",
+    "posix_memalign",
+    "strdup",
+    "strndup",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SourceKind {
     /// The variable's whole value.
@@ -233,7 +247,7 @@ pub enum SourceKind {
     /// An array of `Free` extent: the answers in turn, the last one repeating. With none, the stub
     /// gives the simplest value of its `answer`.
     Stub(StubId),
-    /// A number: that call of the allocator fails, counting from 1. Zero means none.
+    /// A number: that call of one of the [`ALLOCATORS`] fails, counting from 1. Zero means none.
     FailingAllocation,
     /// An array of `Free` extent, of 32-bit numbers: what volatile reads at fixed addresses give,
     /// in turn, the last one repeating. With none they give zero.

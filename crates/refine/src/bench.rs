@@ -47,6 +47,11 @@ impl<'a> Bench<'a> {
         edges.iter().all(|&edge| trace.hits(edge) > 0)
     }
 
+    /// Whether the run that was made last, which was of this test, made its last call.
+    pub fn made_last_call(&self, test: &Test) -> bool {
+        self.runner.trace().calls_made >> (test.calls.len() - 1) == 1
+    }
+
     /// Gives later runs little more fuel than the last one took: a simpler test is not a slower one.
     pub fn fit_fuel(&mut self) {
         let steps = self.runner.trace().steps;

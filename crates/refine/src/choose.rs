@@ -236,8 +236,7 @@ fn add_uncalled(
             continue;
         };
         let holds = |bench: &mut Bench, test: &Test, ending| {
-            let last_was_made = bench.runner.trace().calls_made >> (test.calls.len() - 1) == 1;
-            ends_there(test) && last_was_made && bench.grade(test, ending) >= best.grade
+            ends_there(test) && bench.made_last_call(test) && bench.grade(test, ending) >= best.grade
         };
         bench.runner.set_fuel(LONG_FUEL);
         bench.run(&mut best.test.clone());

@@ -1,26 +1,27 @@
 //! The reasons for putting a fault down to the caller. Each is asked of a test that has been shrunk.
 
 use casewright_model::{
-    Call, Expected, Extent, Fault, FaultKind, Form, Manner, Number, ObjectUse, Path, Pointer, ResourceId,
-    Role, Root, Test, TypeKind, Unit, Value,
+    Call, Fault, FaultKind, Form, Manner, ObjectUse, Path, Pointer, ResourceId, Role, ShapeId, Test,
+    TypeKind, Unit, Value,
 };
 
 use crate::bench::Bench;
+use crate::broken_stream::feeds_broken_stream;
 use crate::findings::reproduces;
 use crate::set_up::needs_missing_set_up;
 
-/// Unsigned results this near to the top are negated error codes.
-const ERROR_CODES: u128 = 4096;
+/// How many of a test's values are replaced, one at a time, to see whether the fault needs them.
+const MOST_REPLACEMENTS: usize = 16;
 
 pub fn is_callers_mistake(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
     is_far_fetched(bench.unit, test)
         || breaks_stated_order(bench.unit, test)
         || attaches_to_itself(bench.unit, test)
         || needs_callers_null(bench, fault, test)
+        || sets_wrong_member(bench, fault, test)
         || needs_missing_set_up(bench, fault, test)
         || mixes_up_untyped_objects(bench, fault, test)
-        || goes_on_after_refusal(bench, test)
-        || converts_on_without_memory(bench, test)
+        || feeds_broken_stream(bench, test)
         || destroys_what_it_lent(bench.unit, fault, test)
         || gives_up_without_memory(bench, fault, test)
         || uses_what_it_retired(bench.unit, test)
@@ -90,10 +91,6 @@ fn uses_what_it_retired(unit: &Unit, test: &Test) -> bool {
     })
 }
 
-pub fn made_last_call(bench: &Bench, test: &Test) -> bool {
-    bench.runner.trace().calls_made >> (test.calls.len() - 1) == 1
-}
-
 /// Whether the test holds a value that real callers may well be keeping out.
 pub fn is_far_fetched(unit: &Unit, test: &Test) -> bool {
     let mut found = false;
@@ -143,11 +140,37 @@ fn needs_callers_null(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
             | FaultKind::Abort
     );
     about_null
-        && nulls.iter().take(16).any(|path| {
+        && nulls.iter().take(MOST_REPLACEMENTS).any(|path| {
             let mut filled = test.clone();
             unit.edit(&mut filled, path, |shape, value| *value = unit.simplest_present(shape));
             !reproduces(bench, fault, &mut filled)
         })
+}
+
+/// Which member of a union is in use is for its maker to get right: a pointer that the code follows must be one.
+fn sets_wrong_member(bench: &mut Bench, fault: Fault, test: &Test) -> bool {
+    let unit = bench.unit;
+    let mut others: Vec<(Path, Value)> = Vec::new();
+    unit.for_each_slot(test, &mut |path, shape, value| {
+        if let (Form::Union { members }, &Value::Choice(chosen, _)) = (&unit.shapes[shape].form, value) {
+            let pointers =
+                members.iter().zip(0..).filter(|&(&member, at)| at != chosen && holds_pointer(unit, member));
+            others.extend(pointers.map(|(&member, at)| {
+                (path.to_vec(), Value::Choice(at, unit.simplest_present(member).into()))
+            }));
+        }
+    });
+    matches!(fault.kind, FaultKind::NullDereference | FaultKind::Crash | FaultKind::BadFree)
+        && others.into_iter().take(MOST_REPLACEMENTS).any(|(path, other)| {
+            let mut changed = test.clone();
+            unit.edit(&mut changed, &path, |_, value| *value = other);
+            !reproduces(bench, fault, &mut changed)
+        })
+}
+
+fn holds_pointer(unit: &Unit, shape: ShapeId) -> bool {
+    unit.type_of(shape).pointee().is_some()
+        || unit.shapes[shape].members().iter().any(|&member| holds_pointer(unit, member))
 }
 
 /// The object that the call takes as a `void *`, whose kind was only guessed from a cast.
@@ -178,53 +201,7 @@ fn mixes_up_untyped_objects(bench: &mut Bench, fault: Fault, test: &Test) -> boo
             let mut other = test.clone();
             other.calls[made_at] = unit.simplest_call(maker);
             unit.redirect(&mut other.calls[made_at], object.resource, Role::Makes, object.instance);
-            !reproduces(bench, fault, &mut other) && made_last_call(bench, &other)
+            !reproduces(bench, fault, &mut other) && bench.made_last_call(&other)
         },
     )
-}
-
-/// Whether the call takes an object and a run of bytes, which it reads or, for `output`, writes.
-fn streams(unit: &Unit, call: &Call, output: bool) -> bool {
-    let members = unit.shapes[unit.functions[call.function].arguments].members();
-    let mut buffers = members.iter().filter_map(|&member| unit.shapes[member].buffer());
-    !unit.objects_of(call).is_empty()
-        && buffers.any(|it| {
-            it.output == output && unit.element_size(it) == 1 && matches!(it.extent, Extent::Tied { .. })
-        })
-}
-
-/// A container must survive a failed allocation. A codec has lost part of its stream by then.
-fn converts_on_without_memory(bench: &mut Bench, test: &Test) -> bool {
-    let unit = bench.unit;
-    let converts = |call: &Call| streams(unit, call, false) && streams(unit, call, true);
-    let mut lacks_within = |calls: usize| {
-        bench.run(&mut Test { settings: test.settings.clone(), calls: test.calls[..calls].to_vec() });
-        bench.runner.trace().lacked_memory
-    };
-    let earlier = test.calls.len() - 1;
-    converts(&test.calls[earlier])
-        && (0..earlier).find(|&at| lacks_within(at + 1)).is_some_and(|at| converts(&test.calls[at]))
-}
-
-/// A stream that has refused its data with an error code cannot be fed more.
-fn goes_on_after_refusal(bench: &mut Bench, test: &Test) -> bool {
-    let (unit, Some((last, earlier))) = (bench.unit, test.calls.split_last()) else { return false };
-    let is_stream = |call: &Call| streams(unit, call, false);
-    // What an allocation or a stub refused may well be tried again, but not passed over.
-    let counts = |call: &Call| match test.settings.is_empty() {
-        true => is_stream(call),
-        false => call.function != last.function && !keys(unit, call, Role::Uses).is_empty(),
-    };
-    if !is_stream(last) || !earlier.iter().any(counts) {
-        return false;
-    }
-    let (_, seen) = bench.runner.observe(&Test { settings: test.settings.clone(), calls: earlier.to_vec() });
-    let alike = earlier.iter().zip(&seen.calls).filter(|(call, _)| counts(call));
-    let mut checks = alike.flat_map(|(_, outcome)| &outcome.checks);
-    checks.any(|check| match (&check.expected, unit.types[check.ty].number()) {
-        (&Expected::Number(raw), Some(number @ Number::Int { bits: 32.., .. })) => {
-            check.location.root == Root::Result && number.mask() - (raw & number.mask()) < ERROR_CODES
-        }
-        _ => false,
-    })
 }

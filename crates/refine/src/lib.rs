@@ -2,6 +2,7 @@
 //! only those faults that an honest caller could cause.
 
 mod bench;
+mod broken_stream;
 mod choose;
 mod excuses;
 mod findings;

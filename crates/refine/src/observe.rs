@@ -34,10 +34,12 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
         |ending| matches!(ending, Ending::Passed | Ending::Fault(Fault { kind: FaultKind::Leak, .. }));
     let mut edges: Vec<Edge> = bench.runner.trace().edges().collect();
     let undefined: Vec<Fault> = bench.runner.trace().undefined(bench.program).collect();
+    let (course, mut follows_addresses) = (course_taken(bench), false);
     let steady = passes(ending)
         && OTHER_LAYOUTS.into_iter().all(|layout| {
             bench.runner.set_layout(layout);
             let (ending, other) = bench.runner.observe(&whole);
+            follows_addresses |= course_taken(bench) != course;
             edges.retain(|&edge| bench.runner.trace().hits(edge) > 0);
             passes(ending)
                 && bench.took(needed)
@@ -66,7 +68,14 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
         observation,
         edges,
         undefined,
+        follows_addresses,
     })
+}
+
+/// The edges of the run that was just made, each with how often it was taken.
+fn course_taken(bench: &Bench) -> Vec<(Edge, u32)> {
+    let trace = bench.runner.trace();
+    trace.edges().map(|edge| (edge, trace.hits(edge))).collect()
 }
 
 /// Whether the run that was just made branched on uninitialised memory. A real run may then go anywhere.

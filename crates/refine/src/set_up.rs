@@ -5,7 +5,7 @@ use casewright_model::{
 };
 
 use crate::bench::Bench;
-use crate::excuses::{keys, made_last_call};
+use crate::excuses::keys;
 use crate::findings::reproduces;
 
 /// A size or a count that few functions refuse.
@@ -19,7 +19,7 @@ pub fn needs_missing_set_up(bench: &mut Bench, fault: Fault, test: &Test) -> boo
         [false, true].into_iter().any(|modest| {
             let mut completed = test.clone();
             calls.iter().for_each(|&function| insert(bench.unit, &mut completed, function, modest));
-            !reproduces(bench, fault, &mut completed) && made_last_call(bench, &completed)
+            !reproduces(bench, fault, &mut completed) && bench.made_last_call(&completed)
         })
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use casewright_emit::{Written, fault_id, fault_words, goal_words, relative};
+use casewright_emit::{Written, fault_id, fault_words, relative};
 use casewright_model::{Fate, GoalId, MOST_MEMORY, PlaceId, Program, Suite, Unit, Verdict};
 
 use crate::data::*;
@@ -48,7 +48,7 @@ pub fn report(unit: &Unit, program: &Program, suite: &Suite, written: &Written, 
                 function,
                 text: goal.text.clone(),
                 outcome: goal.outcome,
-                description: goal_words(goal),
+                description: goal.words(),
                 status,
                 hits,
                 test: test(0),

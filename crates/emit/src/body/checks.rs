@@ -122,6 +122,11 @@ impl Body<'_> {
                 _ if unit.types[declared].size == 0 => (wanted?, None),
                 _ => (declared, None),
             };
+        // Through a union, a block may have been reached by another member than the one that was set.
+        let (ty, shape) = match wanted {
+            Some(wanted) if !unit.same_type(wanted, ty) => (wanted, None),
+            _ => (ty, shape),
+        };
         let is_typed = ty == declared || (is_variable && shape.is_some()) || from.text.starts_with('&');
         let pointer = if is_typed {
             from.text

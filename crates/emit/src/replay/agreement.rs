@@ -6,8 +6,9 @@ use std::thread::{Scope, ScopedJoinHandle};
 use anyhow::Result;
 use casewright_model::Case;
 
+use super::Replayed;
+use super::running::failures;
 use super::workshop::{Compiler, Workshop};
-use super::{Replayed, failures};
 use crate::context::Context;
 use crate::render::Renderer;
 
@@ -90,7 +91,7 @@ pub fn check(objects: &Objects, compiling: Compiling, replayed: &mut Replayed) -
             continue;
         }
         compared += 1;
-        let output = objects.workshop.run_tests(&program, &names, &format!("{program}_files"))?.output;
+        let output = objects.workshop.run_tests(&program, &names, None)?.output;
         for (&(case, _), _) in
             objects.cases.iter().zip(failures(&output, &names)?).filter(|(_, causes)| causes.is_some())
         {

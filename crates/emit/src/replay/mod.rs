@@ -2,6 +2,7 @@
 
 mod agreement;
 mod coverage;
+mod running;
 mod workshop;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,10 +10,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use casewright_model::{Case, GoalKind};
 
 pub use self::coverage::Counts;
+use self::running::Running;
 use self::workshop::{Compiler, Workshop};
 use crate::body::Claim;
 use crate::context::Context;
@@ -72,6 +74,12 @@ pub struct Replayed {
     pub notes: Vec<String>,
 }
 
+impl Replayed {
+    pub fn has_failed_claim(&self, case: usize) -> bool {
+        self.failed_claims.iter().any(|&(other, _)| other == case)
+    }
+}
+
 /// A built suite, of some of the cases.
 struct Build {
     cases: Vec<usize>,
@@ -94,20 +102,14 @@ pub fn replay(context: &Context, mut prepared: Prepared, cases: &[Case]) -> Resu
         let compiling = objects.compile(scope);
         let build = build(context, &mut prepared, cases, &mut replayed)?;
         agreement::check(&objects, compiling, &mut replayed)?;
+        let running = Running { workshop: &workshop, build: &build, cases };
         for round in 0.. {
-            let running: Vec<usize> =
-                build.cases.iter().copied().filter(|case| !replayed.failed.contains_key(case)).collect();
-            if running.is_empty() {
+            let (profiles, failed_before) = (format!("profiles_{round}"), replayed.failed.len());
+            if !running.once(|_, _| true, Some(&profiles), &mut replayed)? {
                 break;
             }
-            let names: Vec<&str> = running.iter().map(|&case| cases[case].name.as_str()).collect();
-            let (profiles, failed_before) = (format!("profiles_{round}"), replayed.failed.len());
-            let output = workshop.run_tests("tests", &names, &profiles)?.output;
-            for (case, causes) in running.into_iter().zip(failures(&output, &names)?) {
-                causes
-                    .into_iter()
-                    .flatten()
-                    .for_each(|cause| note_failure(&build, case, cause, &mut replayed));
+            if round == 0 {
+                running.repeat_unsteady(&mut replayed)?;
             }
             // What a dropped test covered must not count, so the others run once more.
             if replayed.failed.len() == failed_before {
@@ -173,34 +175,4 @@ fn missing_symbol(line: &str) -> Option<String> {
         line.split_once("undefined reference to ").or_else(|| line.split_once("undefined symbol: "))?;
     let symbol = rest.trim_matches(['`', '\'']);
     symbol.chars().all(|c| c.is_ascii_alphanumeric() || c == '_').then(|| symbol.into())
-}
-
-/// For each of the tests that the runner was given: none if it passed, or else the causes.
-fn failures<'o>(output: &'o str, names: &[&str]) -> Result<Vec<Option<Vec<&'o str>>>> {
-    let (mut results, mut lines) = (Vec::<Option<Vec<&str>>>::new(), output.lines());
-    let summary = lines.next_back().filter(|line| line.ends_with(" skipped"));
-    for line in lines {
-        match (line.split_at_checked(5), names.get(results.len()), results.last_mut()) {
-            (Some((label, name)), Some(&next), _) if name == next => {
-                results.push((label == "FAIL ").then(Vec::new));
-            }
-            (.., Some(Some(causes))) => causes.push(line),
-            _ => {}
-        }
-    }
-    if summary.is_none() || results.len() != names.len() {
-        bail!(
-            "the tests could not be replayed:\n{}",
-            output.lines().last().unwrap_or("they printed nothing")
-        );
-    }
-    Ok(results)
-}
-
-fn note_failure(build: &Build, case: usize, cause: &str, replayed: &mut Replayed) {
-    let line = build.case_at(cause).map(|(_, line)| line);
-    match build.file.claims.iter().find(|(lines, _)| line.is_some_and(|line| lines.contains(&line))) {
-        Some(&(_, claim)) => _ = replayed.failed_claims.insert((case, claim)),
-        None => _ = replayed.failed.entry(case).or_insert_with(|| cause.trim().into()),
-    }
 }

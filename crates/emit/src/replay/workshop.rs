@@ -80,7 +80,7 @@ impl Workshop {
         if let Some(signal) = status.signal() {
             output += &format!("{} was ended by signal {signal}\n", command.get_program().display());
         }
-        if !status.success() || output.is_empty() {
+        if !status.success() {
             self.check_room()?;
         }
         Ok(Finished { succeeded: status.success(), output })
@@ -138,13 +138,18 @@ impl Workshop {
         )
     }
 
-    /// Runs the named tests of a program, which can write only to a new folder of this name.
-    pub fn run_tests(&self, program: &str, names: &[&str], folder: &str) -> Result<Finished> {
-        let folder = self.path(folder);
-        fs::create_dir(&folder)?;
+    /// Runs the named tests of a program, which can write only its profiles, to a new folder of that name.
+    pub fn run_tests(&self, program: &str, names: &[&str], profiles: Option<&str>) -> Result<Finished> {
+        let folder = profiles.map(|name| self.path(name));
+        folder.iter().try_for_each(fs::create_dir)?;
+        let profile = folder.as_ref().map_or("/dev/null".into(), |folder| folder.join("%m.profraw"));
         let mut command = Command::new(self.path(program));
-        command.args(names).env_clear().env("LLVM_PROFILE_FILE", folder.join("%m.profraw"));
-        casewright_executor::confine(&mut command, &[&folder])?;
-        self.run(&mut command)
+        command.args(names).env_clear().env("LLVM_PROFILE_FILE", profile);
+        casewright_executor::confine(&mut command, folder.as_deref().as_slice())?;
+        let finished = self.run(&mut command)?;
+        if finished.output.is_empty() {
+            self.check_room()?;
+        }
+        Ok(finished)
     }
 }

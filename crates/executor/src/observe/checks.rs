@@ -6,7 +6,7 @@ use casewright_model::{
 };
 
 use super::view::View;
-use super::{MAX_TEXT_BYTES, Observer, globals, slots};
+use super::{MAX_TEXT_BYTES, Observer, globals, read_number, slots};
 use crate::memory::heap::Origin;
 use crate::memory::space::{FRAME, STACK};
 use crate::world::world;
@@ -140,7 +140,7 @@ impl<'a> Walk<'a> {
         if field.name.is_empty() { look(self) } else { self.below(Step::Member(field.name.clone()), look) }
     }
 
-    /// The smallest member that accounts for every byte that was set.
+    /// The smallest member that accounts for every byte that was set. Among pointers, the one whose type fits.
     fn member_in_use<'f>(&self, fields: &'f [Field], now: &[u8], before: Before) -> Option<&'f Field> {
         let is_address = |word: &[u8; 8]| !self.view.rest(usize::from_ne_bytes(*word), 1).is_empty();
         let holds_address = now.as_chunks::<8>().0.iter().any(is_address);
@@ -148,7 +148,15 @@ impl<'a> Walk<'a> {
         let used = (0..now.len()).rfind(|&at| !untouched(at)).map_or(0, |last| last + 1);
         let ty = |field: &Field| &self.unit.types[field.ty];
         let fits = |field: &&Field| ty(field).size >= used && holds_address == ty(field).pointee().is_some();
-        fields.iter().filter(fits).min_by_key(|field| ty(field).size)
+        let target = now.first_chunk().and_then(|word| self.view.block(usize::from_ne_bytes(*word)));
+        let content = target.and_then(|(_, block)| match block.origin {
+            Origin::Input { element, .. } => Some(self.unit.shapes[element].ty),
+            _ => None,
+        });
+        let points_there = |field: &Field| {
+            ty(field).pointee().zip(content).is_some_and(|(to, it)| self.unit.same_type(to, it))
+        };
+        fields.iter().filter(fits).min_by_key(|field| (ty(field).size, !points_there(field)))
     }
 
     fn number(&mut self, ty: TypeId, spot: Spot, before: Before) {
@@ -161,13 +169,10 @@ impl<'a> Walk<'a> {
         if number == Number::BOOL && spot.read(now) > 1 {
             return;
         }
-        let mut raw = spot.read(now) & number.mask();
+        let raw = read_number(spot, number, now);
         let is_input = self.location.steps.is_empty() || !self.everything;
-        if is_input && before.is_some_and(|before| spot.read(before) & number.mask() == raw) {
+        if is_input && before.is_some_and(|before| read_number(spot, number, before) == raw) {
             return;
-        }
-        if let (Some((_, bits)), Number::Int { signed: true, .. }) = (spot.bits, number) {
-            raw = number.at_rank(Number::Int { bits, signed: true }.rank(raw));
         }
         self.add(ty, Expected::Number(raw));
     }
@@ -287,9 +292,7 @@ impl<'a> Walk<'a> {
                 );
             }
             Origin::Object => {
-                let world = world();
-                let found = world.objects.in_use(world.run).find(|(_, instance)| instance.variable == start);
-                if let Some((resource, _)) = found {
+                if let Some(resource) = world().objects.resource_at(world().run, start) {
                     self.below(Step::Index(0), |walk| {
                         walk.object(walk.unit.resources[resource].ty, start, Some(before))
                     });

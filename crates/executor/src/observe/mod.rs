@@ -8,8 +8,8 @@ mod view;
 use std::collections::{HashMap, HashSet};
 
 use casewright_model::{
-    Call, CallOutcome, Check, Ending, Event, Expected, Fault, FaultKind, Field, Form, Location, Number,
-    Observation, Root, ShapeId, Test, TypeId, TypeKind,
+    Call, CallOutcome, Check, Ending, Event, Expected, Fault, FaultKind, Field, Form, Location, MOST_EVENTS,
+    Number, Observation, Root, ShapeId, Spot, Test, TypeId, TypeKind,
 };
 
 use crate::ending;
@@ -19,7 +19,6 @@ use crate::scripts::StubCall;
 use crate::world::{Stop, world};
 use view::View;
 
-const MAX_EVENTS: usize = casewright_model::MOST_EVENTS;
 /// No one would read an assertion on more output than this.
 const MAX_TEXT_BYTES: usize = 4096;
 
@@ -64,7 +63,7 @@ impl Observer {
         }
         for outcome in &mut self.outcomes {
             let printed = |event: &Event| if let Event::Printed(bytes) = event { bytes.len() } else { 0 };
-            if outcome.events.len() < MAX_EVENTS
+            if outcome.events.len() < MOST_EVENTS
                 && outcome.events.iter().map(printed).sum::<usize>() > MAX_TEXT_BYTES
             {
                 outcome.events.retain(|event| printed(event) == 0);
@@ -81,13 +80,13 @@ fn events() -> Option<&'static mut Vec<Event>> {
 
 #[inline]
 pub fn event(describe: impl FnOnce() -> Event) {
-    if let Some(events) = events().filter(|events| events.len() < MAX_EVENTS) {
+    if let Some(events) = events().filter(|events| events.len() < MOST_EVENTS) {
         events.push(describe());
     }
 }
 
 pub fn printed(bytes: &[u8]) {
-    match events().filter(|events| events.len() < MAX_EVENTS).and_then(|events| events.last_mut()) {
+    match events().filter(|events| events.len() < MOST_EVENTS).and_then(|events| events.last_mut()) {
         Some(Event::Printed(earlier)) => earlier.extend_from_slice(bytes),
         _ => event(|| Event::Printed(bytes.to_vec())),
     }
@@ -120,6 +119,17 @@ pub fn stub_arguments(call: &StubCall) -> Vec<Option<Expected>> {
             _ => None,
         };
     call.stub.parameters.iter().enumerate().map(describe).collect()
+}
+
+/// The number in a spot's bytes, with the sign of a bit-field extended.
+fn read_number(spot: Spot, number: Number, bytes: &[u8]) -> u128 {
+    let raw = spot.read(bytes) & number.mask();
+    match (spot.bits, number) {
+        (Some((_, bits)), Number::Int { signed: true, .. }) => {
+            number.at_rank(Number::Int { bits, signed: true }.rank(raw))
+        }
+        _ => raw,
+    }
 }
 
 /// The address and type of each global that a test can name.

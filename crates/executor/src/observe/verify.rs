@@ -1,11 +1,9 @@
 //! Evaluates the checks of an earlier observation, as the emitted test would.
 
-use casewright_model::{
-    Call, Check, Expected, Field, Location, Number, Root, Spot, Step, TypeId, TypeKind, Unit,
-};
+use casewright_model::{Call, Check, Expected, Field, Location, Root, Spot, Step, TypeId, TypeKind, Unit};
 
 use super::view::View;
-use super::{Observer, globals, slots};
+use super::{Observer, globals, read_number, slots};
 use crate::memory::heap::Origin;
 use crate::world::world;
 
@@ -86,8 +84,8 @@ impl Reader<'_> {
         let element = match block.map(|(_, block)| block.origin) {
             Some(Origin::Input { element, .. }) => unit.shapes[element].ty,
             Some(Origin::Object) => {
-                let found = world().objects.in_use(world().run).find(|(_, object)| object.variable == start);
-                found.map_or(declared, |(resource, _)| unit.resources[resource].ty)
+                let found = world().objects.resource_at(world().run, start);
+                found.map_or(declared, |resource| unit.resources[resource].ty)
             }
             _ => declared,
         };
@@ -106,13 +104,8 @@ impl Reader<'_> {
         if let Expected::Number(_) = check.expected {
             let number =
                 self.unit.types[check.ty].number().filter(|&it| self.unit.types[ty].number() == Some(it))?;
-            let raw = spot.read(self.view.bytes(spot.address as usize, spot.size)?) & number.mask();
-            return Some(Expected::Number(match (spot.bits, number) {
-                (Some((_, bits)), Number::Int { signed: true, .. }) => {
-                    number.at_rank(Number::Int { bits, signed: true }.rank(raw))
-                }
-                _ => raw,
-            }));
+            let bytes = self.view.bytes(spot.address as usize, spot.size)?;
+            return Some(Expected::Number(read_number(spot, number, bytes)));
         }
         let target = self.target(spot, ty)?;
         Some(match check.expected {

@@ -105,6 +105,10 @@ extern "C" fn free(address: usize) {
 }
 
 extern "C" fn realloc(address: usize, size: usize) -> usize {
+    // The real one looks at the block even when it cannot meet the request.
+    if address != 0 {
+        given_back(address);
+    }
     if refuses(size) {
         return 0;
     }

@@ -23,7 +23,7 @@ fn clue(program: &Program, suspect: &Suspect) -> String {
         Clue::Grazes(edge, _) => (edge, " with its operands one apart"),
     };
     let what = match program.goals.iter().find(|goal| goal.ways.iter().any(|way| way == &[edge])) {
-        Some(goal) => casewright_emit::goal_words(goal),
+        Some(goal) => goal.words(),
         None if program.sites[edge.site()].kind == SiteKind::Entry => {
             format!("`{}` is called", program.routine_at(suspect.place).name)
         }
