@@ -29,6 +29,5 @@ mod settings;
 mod shard;
 mod sources;
 pub mod terminal;
-mod tracefile;
 
 pub use compiled::Compiled;
