@@ -1,10 +1,10 @@
 //! One file's part in a run, and how much of it an earlier run has done.
 
-use casewright_model::GoalKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use casewright_files::{check_replaceable, digest};
+use casewright_model::GoalKind;
 use casewright_report::{Report, Tally};
 use casewright_store::{REMEDY, Recipe, Stored};
 

@@ -1,8 +1,9 @@
 //! What runs inside a sandboxed worker, and the messages that it answers.
 
 use casewright_executor::Link;
-use casewright_model::WorstCase;
-use casewright_model::{Case, Edge, Fault, Finding, GoalId, Grade, Program, Runner, Start, Test, Unit};
+use casewright_model::{
+    Case, Edge, Fault, Finding, GoalId, Grade, Program, Runner, Start, Test, Unit, WorstCase,
+};
 use casewright_refine::{Bench, finish};
 use casewright_search::{Lead, Leads, Limit, News, Search, strategy_named};
 use casewright_stress::{Stress, Worst};

@@ -1,11 +1,11 @@
 //! Coverage as an lcov tracefile.
 
-use casewright_model::GoalKind;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
 use casewright_files::STAMP;
+use casewright_model::GoalKind;
 
 use crate::data::{FromRoot, Report};
 

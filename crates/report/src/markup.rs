@@ -1,7 +1,8 @@
 //! Wording and escaping that several reports share.
 
-use crate::data::{SuiteEntry, WorstCaseEntry};
 use casewright_model::GoalKind;
+
+use crate::data::{SuiteEntry, WorstCaseEntry};
 
 /// Text that stays text in HTML and XML, inside an attribute too.
 pub fn escaped(text: &str) -> String {

@@ -1,10 +1,9 @@
 //! The summary that ends a run.
 
-use casewright_model::GoalKind;
 use std::path::Path;
 
 use casewright_emit::Written;
-use casewright_model::{Program, Suite, Unit};
+use casewright_model::{GoalKind, Program, Suite, Unit};
 
 use crate::collect;
 use crate::data::{GoalEntry, MutantEntry, MutantStatus, Report, Status, Tally};

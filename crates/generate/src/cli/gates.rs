@@ -1,9 +1,9 @@
 //! The options that make a run fail. They judge the whole folder.
 
-use casewright_model::GoalKind;
 use std::path::Path;
 
 use anyhow::Result;
+use casewright_model::GoalKind;
 use casewright_report::{Status, Tally};
 
 use crate::reports::{suites_in, unreported};

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use casewright_files::{STAMP, check_replaceable, write_generated};
+use casewright_files::{STAMP, check_replaceable, parse_time, write_generated};
 use casewright_model::GoalKind;
 use casewright_search::strategy_names;
 
@@ -24,7 +24,6 @@ use crate::cli::plan::{strategy_help, strategy_parser};
 use crate::project::Project;
 use crate::settings::Budget;
 use crate::{Compiled, terminal};
-use casewright_files::parse_time;
 
 /// What the others are measured against, unless the user names another strategy first.
 const BASELINE: &str = "random";

@@ -3,12 +3,12 @@
 mod depth;
 mod source;
 
-use casewright_model::GoalKind;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
 use casewright_files::STAMP;
+use casewright_model::GoalKind;
 use casewright_plot::{Axis, Chart, Series};
 
 use crate::data::{FromRoot, GoalEntry, Report, Score, Status, SuiteEntry, Tally};

@@ -1,8 +1,9 @@
 //! The source, line by line, with each outcome's verdict beside it.
 
-use casewright_model::GoalKind;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+
+use casewright_model::GoalKind;
 
 use super::{Page, status_word};
 use crate::data::{GoalEntry, MutantStatus, Status};
