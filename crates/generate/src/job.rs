@@ -12,6 +12,10 @@ use crate::reports::unreported_mark;
 use crate::settings::Settings;
 use crate::shard::Part;
 use crate::sources::Source;
+use crate::terminal::{self, counted};
+
+/// What even an empty file costs, in bytes of source.
+const BASE_SIZE: u64 = 2_000;
 
 pub struct Job<'a> {
     /// As the user knows it.
@@ -39,7 +43,7 @@ pub fn set_aside_if_damaged(store: &Path) -> Result<()> {
     let mut names = (1..u32::MAX).map(|number| store.with_extension(format!("json.old{number}")));
     let aside = names.find(|path| !path.exists()).context("no name is free")?;
     std::fs::rename(store, &aside).with_context(|| store.display().to_string())?;
-    crate::terminal::print(&format!(
+    terminal::print(&format!(
         "note: {} was damaged or edited, and is now {}",
         store.display(),
         aside.display()
@@ -50,7 +54,7 @@ pub fn set_aside_if_damaged(store: &Path) -> Result<()> {
 impl Job<'_> {
     /// Stands for the work that the whole file takes.
     pub fn size(&self) -> u64 {
-        2_000 + self.sources[0].file.path.metadata().map_or(0, |file| file.len())
+        BASE_SIZE + self.sources[0].file.path.metadata().map_or(0, |file| file.len())
     }
 
     pub fn suite_name(&self, settings: &Settings) -> Result<String> {
@@ -109,7 +113,7 @@ impl Job<'_> {
         let is_written = stored.presentation == settings.presentation()
             && stored.recipe == self.recipe(settings, folder)?
             && casewright_emit::is_intact(&settings.output, &stored.name, findings)
-            && report.suites.iter().any(|suite| suite.name == stored.name)
+            && report.has_suite(&stored.name)
             && ["report.html", "reports"].iter().all(|path| folder.join(path).exists())
             && !folder.join(unreported_mark(&stored.name)).exists();
         Ok(if is_written {
@@ -120,14 +124,12 @@ impl Job<'_> {
     }
 
     fn summary(&self, stored: &Stored, report: &Report) -> String {
-        let tally = Tally::of(GoalKind::Branch, report.goals.iter().filter(|goal| goal.suite == stored.name));
-        let tests = report.tests.iter().filter(|test| test.suite == stored.name).count();
+        let tally = Tally::of(GoalKind::Branch, report.goals_of(&stored.name));
+        let tests = report.tests_of(&stored.name).len();
         let mut cells = vec![self.path.display().to_string(), "unchanged".into()];
         cells.push(format!("{} of {} branch outcomes", tally.covered, tally.total()));
-        cells.push(crate::terminal::counted(tests, "test"));
-        cells.extend(
-            (!stored.findings.is_empty()).then(|| crate::terminal::counted(stored.findings.len(), "finding")),
-        );
+        cells.push(counted(tests, "test"));
+        cells.extend((!stored.findings.is_empty()).then(|| counted(stored.findings.len(), "finding")));
         cells.join("   ")
     }
 }

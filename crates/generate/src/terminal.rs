@@ -8,6 +8,8 @@ use anyhow::Result;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+pub use casewright_report::counted;
+
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 /// Draws on standard error, and only if that is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -34,10 +36,6 @@ pub fn bar(name: String) -> ProgressBar {
 /// A closed pipe costs only the text: the files are still written.
 pub fn print(text: &str) {
     BARS.suspend(|| drop(writeln!(std::io::stdout(), "{}", text.trim_end())));
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn complain(text: &str) {

@@ -1,7 +1,6 @@
 //! What `report.json` holds. `report.schema.json` describes each field.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
 
 use casewright_files::STAMP;
 use casewright_model::GoalKind;
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
 
-/// Paths are relative to the report's folder.
+/// Paths are relative to the report's folder. Every list is in order of suite.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Report {
     pub suites: Vec<SuiteEntry>,
@@ -210,14 +209,36 @@ impl Tally {
     }
 }
 
+/// One suite's stretch of a list, found without reading those of the others.
+fn stretch<'a, T>(entries: &'a [T], name: &str, suite: fn(&T) -> &str) -> &'a [T] {
+    let rest = &entries[entries.partition_point(|entry| suite(entry) < name)..];
+    &rest[..rest.partition_point(|entry| suite(entry) == name)]
+}
+
 impl Report {
+    pub fn has_suite(&self, name: &str) -> bool {
+        !stretch(&self.suites, name, |suite| &suite.name).is_empty()
+    }
+
+    pub fn tests_of(&self, suite: &str) -> &[TestEntry] {
+        stretch(&self.tests, suite, |test| &test.suite)
+    }
+
+    pub fn goals_of(&self, suite: &str) -> &[GoalEntry] {
+        stretch(&self.goals, suite, |goal| &goal.suite)
+    }
+
+    pub(crate) fn findings_of(&self, suite: &str) -> &[FindingEntry] {
+        stretch(&self.findings, suite, |finding| &finding.suite)
+    }
+
     pub fn retain(&mut self, keep: impl FnMut(&SuiteEntry) -> bool) {
         self.suites.retain(keep);
-        let is_kept = |name: &String| self.suites.iter().any(|suite| suite.name == *name);
-        self.tests.retain(|test| is_kept(&test.suite));
-        self.goals.retain(|goal| is_kept(&goal.suite));
-        self.findings.retain(|finding| is_kept(&finding.suite));
-        self.mutants.retain(|mutant| is_kept(&mutant.suite));
+        let kept: HashSet<&String> = self.suites.iter().map(|suite| &suite.name).collect();
+        self.tests.retain(|test| kept.contains(&test.suite));
+        self.goals.retain(|goal| kept.contains(&goal.suite));
+        self.findings.retain(|finding| kept.contains(&finding.suite));
+        self.mutants.retain(|mutant| kept.contains(&mutant.suite));
     }
 
     /// The findings, less those that repeat another suite's. A file's own suite speaks for it.
@@ -265,24 +286,14 @@ impl Report {
     }
 }
 
-/// Turns the report's paths into those that other tools expect: from the root of the repository
-/// that holds the folder, or else from the folder's parent.
-pub(crate) struct FromRoot<'a> {
-    folder: &'a Path,
-    root: &'a Path,
-}
+#[cfg(test)]
+mod tests {
+    use super::stretch;
 
-impl<'a> FromRoot<'a> {
-    pub fn new(folder: &'a Path) -> Self {
-        let repository = folder.ancestors().find(|ancestor| ancestor.join(".git").exists());
-        Self { folder, root: repository.or(folder.parent()).unwrap_or(folder) }
-    }
-
-    pub fn path(&self, file: &str) -> String {
-        let mut path = PathBuf::new();
-        for part in self.folder.join(file).components() {
-            if part == std::path::Component::ParentDir { _ = path.pop() } else { path.push(part) }
-        }
-        casewright_emit::relative(self.root, &path)
+    #[test]
+    fn a_suite_s_stretch_holds_its_entries_and_no_others() {
+        let entries = ["a", "b", "b", "b_2", "d"];
+        let found = ["", "a", "b", "c", "d", "e"].map(|name| stretch(&entries, name, |entry| entry).concat());
+        assert_eq!(found, ["", "a", "bb", "", "d", ""]);
     }
 }

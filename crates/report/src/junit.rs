@@ -15,7 +15,7 @@ pub fn document(report: &Report) -> String {
     let mut xml = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!-- {STAMP} -->\n");
     _ = writeln!(xml, r#"<testsuites name="casewright" {}>"#, counts(report.tests.len(), defects.len()));
     for suite in &report.suites {
-        let tests: Vec<_> = report.tests.iter().filter(|test| test.suite == suite.name).collect();
+        let tests = report.tests_of(&suite.name);
         let findings: Vec<_> = defects.iter().filter(|finding| finding.suite == suite.name).collect();
         let name = escaped(&suite.name);
         _ = writeln!(

@@ -7,7 +7,8 @@ use std::path::Path;
 use casewright_files::STAMP;
 use casewright_model::GoalKind;
 
-use crate::data::{FromRoot, Report};
+use crate::data::Report;
+use crate::root::FromRoot;
 
 /// One source file's counts, summed over the suites that include it.
 #[derive(Default)]

@@ -9,6 +9,7 @@ mod html;
 mod junit;
 mod lcov;
 mod markup;
+mod root;
 mod sarif;
 mod terminal;
 
@@ -20,6 +21,7 @@ use casewright_files::{check_replaceable, read_text, write_generated};
 use casewright_model::{Program, Suite, Unit};
 
 pub use crate::data::*;
+pub use crate::markup::counted;
 pub use crate::terminal::summary;
 
 const JSON: &str = "report.json";
@@ -59,14 +61,13 @@ pub fn update(folder: &Path, new: Report) -> Result<()> {
     let _lock = casewright_emit::lock(folder)?;
     check_folder(folder)?;
     let (mut report, folder) = (read(folder)?, folder.canonicalize()?);
-    let is_replaced = |name: &str| new.suites.iter().any(|suite| suite.name == name);
-    report.retain(|earlier| !is_replaced(&earlier.name) && folder.join(&earlier.test_file).exists());
+    report.retain(|earlier| !new.has_suite(&earlier.name) && folder.join(&earlier.test_file).exists());
     report.add(new);
     publish(&report, &folder)
 }
 
 /// Writes the report in every format. The folder's path has no links in it.
-pub fn publish(report: &Report, folder: &Path) -> Result<()> {
+fn publish(report: &Report, folder: &Path) -> Result<()> {
     Ok(FORMATS
         .iter()
         .try_for_each(|(name, text)| write_generated(&folder.join(name), &text(report, folder)))?)

@@ -6,7 +6,8 @@ use std::path::Path;
 use casewright_files::STAMP;
 use serde_json::{Value, json};
 
-use crate::data::{FindingEntry, FromRoot, Report};
+use crate::data::{FindingEntry, Report};
+use crate::root::FromRoot;
 
 fn uri(path: &str) -> String {
     let encoded = |byte: u8| match byte {

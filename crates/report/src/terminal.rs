@@ -1,5 +1,6 @@
 //! The summary that ends a run.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use casewright_emit::Written;
@@ -19,33 +20,10 @@ const LONGEST_CALL: usize = 80;
 pub fn summary(unit: &Unit, program: &Program, suite: &Suite, written: &Written) -> String {
     let report = collect::report(unit, program, suite, written, &std::env::current_dir().unwrap_or_default());
     let (entry, effort) = (&report.suites[0], &suite.effort);
-    let functions = function_names(&report);
     let seconds =
         effort.compile_seconds + effort.search_seconds + effort.refine_seconds + effort.replay_seconds;
-    let mut headline = vec![entry.source.clone(), counted(entry.functions.len(), "function")];
-    headline.extend(coverage(&report.goals.iter().collect::<Vec<_>>(), " branch outcomes"));
-    headline.extend(entry.mutation.map(|score| {
-        let proved = if score.equivalent > 0 {
-            format!(" ({} more equivalent)", score.equivalent)
-        } else {
-            String::new()
-        };
-        format!("{} of {} mutants{proved}", score.killed, score.killable())
-    }));
-    headline.push(counted(report.tests.len(), "test"));
-    headline.extend((!report.findings.is_empty()).then(|| counted(report.findings.len(), "finding")));
-    headline.push(format!("{seconds:.1} s"));
-
-    let mut lines = vec![headline.join("   ")];
-    let width = functions.iter().map(|name| name.len()).max().unwrap_or(0);
-    for function in &functions {
-        let goals: Vec<&GoalEntry> = report.goals.iter().filter(|goal| goal.function == *function).collect();
-        let tests = report.tests.iter().filter(|test| test.function == *function).count();
-        let mut cells = if goals.is_empty() { vec!["no branches".into()] } else { coverage(&goals, "") };
-        cells.extend((tests > 0).then(|| counted(tests, "test")));
-        lines.extend((functions.len() > 1).then(|| format!("  {function:width$}   {}", cells.join("   "))));
-        open_goals(&goals, &mut lines);
-    }
+    let mut lines = vec![headline(&report, seconds)];
+    functions(&report, &mut lines);
     lines.extend(
         entry
             .worst_cases
@@ -91,14 +69,41 @@ pub fn summary(unit: &Unit, program: &Program, suite: &Suite, written: &Written)
     lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect()
 }
 
-/// Those with goals or tests, in the order of the source.
-fn function_names(report: &Report) -> Vec<&str> {
+fn headline(report: &Report, seconds: f64) -> String {
+    let entry = &report.suites[0];
+    let mut cells = vec![entry.source.clone(), counted(entry.functions.len(), "function")];
+    cells.extend(coverage(&report.goals.iter().collect::<Vec<_>>(), " branch outcomes"));
+    cells.extend(entry.mutation.map(|score| {
+        let proved = if score.equivalent > 0 {
+            format!(" ({} more equivalent)", score.equivalent)
+        } else {
+            String::new()
+        };
+        format!("{} of {} mutants{proved}", score.killed, score.killable())
+    }));
+    cells.push(counted(report.tests.len(), "test"));
+    cells.extend((!report.findings.is_empty()).then(|| counted(report.findings.len(), "finding")));
+    cells.push(format!("{seconds:.1} s"));
+    cells.join("   ")
+}
+
+/// Those with goals or tests, in the order of the source, each with its open goals.
+fn functions(report: &Report, lines: &mut Vec<String>) {
+    let (mut goals, mut tests) = (HashMap::<&str, Vec<&GoalEntry>>::new(), HashMap::<&str, usize>::new());
+    report.goals.iter().for_each(|goal| goals.entry(&goal.function).or_default().push(goal));
+    report.tests.iter().for_each(|test| *tests.entry(&test.function).or_default() += 1);
     let with_goals = report.goals.iter().map(|goal| goal.function.as_str());
-    let mut seen = std::collections::HashSet::new();
-    with_goals
-        .chain(report.tests.iter().map(|test| test.function.as_str()))
-        .filter(|name| seen.insert(*name))
-        .collect()
+    let with_tests = report.tests.iter().map(|test| test.function.as_str());
+    let mut seen = HashSet::new();
+    let names: Vec<&str> = with_goals.chain(with_tests).filter(|name| seen.insert(*name)).collect();
+    let width = names.iter().map(|name| name.len()).max().unwrap_or(0);
+    for name in &names {
+        let goals = goals.remove(name).unwrap_or_default();
+        let mut cells = if goals.is_empty() { vec!["no branches".into()] } else { coverage(&goals, "") };
+        cells.extend(tests.get(name).map(|&count| counted(count, "test")));
+        lines.extend((names.len() > 1).then(|| format!("  {name:width$}   {}", cells.join("   "))));
+        open_goals(&goals, lines);
+    }
 }
 
 fn coverage(goals: &[&GoalEntry], branch_words: &str) -> Vec<String> {

@@ -42,7 +42,7 @@ impl Page<'_> {
         self.table(["Place", "Status", "Code", "Change", "Why"], rows);
     }
 
-    pub(super) fn goals_of(&mut self, kind: GoalKind, heading: &str) {
+    pub(super) fn goal_table(&mut self, kind: GoalKind, heading: &str) {
         let row = |goal: &GoalEntry| {
             let evidence = if goal.status == Status::Covered {
                 test_link(&goal.suite, &goal.test)

@@ -11,8 +11,12 @@ use casewright_files::STAMP;
 use casewright_model::GoalKind;
 use casewright_plot::{Axis, Chart, Series};
 
-use crate::data::{FromRoot, GoalEntry, Report, Score, Status, SuiteEntry, Tally};
+use crate::data::{GoalEntry, Report, Score, Status, SuiteEntry, Tally};
 use crate::markup::{KINDS, counted, escaped};
+use crate::root::FromRoot;
+
+/// A browser lays out a long table only as far as it is seen, if it comes in pieces.
+const ROWS_IN_A_PIECE: usize = 200;
 
 /// An anchor, a title, and what writes the content.
 type Section = (&'static str, &'static str, fn(&mut Page));
@@ -43,8 +47,8 @@ pub fn page(report: &Report, folder: &Path) -> String {
         ("findings", "Findings", |page| page.findings()),
         ("unmet", "Open and infeasible", |page| page.unmet_goals()),
         ("mcdc", "MC/DC", |page| page.mcdc()),
-        ("uses", "Def-use pairs", |page| page.goals_of(GoalKind::AllUses, "Pair")),
-        ("paths", "Paths", |page| page.goals_of(GoalKind::Path, "Path, the most critical first")),
+        ("uses", "Def-use pairs", |page| page.goal_table(GoalKind::AllUses, "Pair")),
+        ("paths", "Paths", |page| page.goal_table(GoalKind::Path, "Path, the most critical first")),
         ("worst", "Worst cases", |page| page.worst_cases()),
         ("survivors", "Survivors", |page| page.mutants(false)),
         ("equivalent", "Equivalent mutants", |page| page.mutants(true)),
@@ -109,7 +113,11 @@ fn headline(report: &Report) -> String {
 }
 
 fn status_word(status: Status) -> &'static str {
-    ["covered", "infeasible", "open"][status as usize]
+    match status {
+        Status::Covered => "covered",
+        Status::Infeasible => "infeasible",
+        Status::Open => "open",
+    }
 }
 
 fn status(goal: &GoalEntry) -> String {
@@ -156,8 +164,7 @@ impl Page<'_> {
 
     /// Writes nothing if there are no rows.
     fn table<const N: usize>(&mut self, headings: [&str; N], rows: Vec<[String; N]>) {
-        // A browser lays out a long table only as far as it is seen, if it comes in pieces.
-        for rows in rows.chunks(200) {
+        for rows in rows.chunks(ROWS_IN_A_PIECE) {
             let body: String = rows.iter().map(|row| format!("<tr><td>{}\n", row.join("<td>"))).collect();
             _ = writeln!(
                 self.html,
@@ -171,7 +178,7 @@ impl Page<'_> {
         let report = self.report;
         let row = |suite: &SuiteEntry| {
             let cell = |kind| {
-                let tally = Tally::of(kind, report.goals.iter().filter(|goal| goal.suite == suite.name));
+                let tally = Tally::of(kind, report.goals_of(&suite.name));
                 if tally.total() == 0 {
                     String::new()
                 } else {
@@ -183,8 +190,8 @@ impl Page<'_> {
                 self.file_index(&suite.source),
                 escaped(&self.root.path(&suite.source))
             );
-            let tests = report.tests.iter().filter(|test| test.suite == suite.name).count();
-            let findings = report.findings.iter().filter(|finding| finding.suite == suite.name).count();
+            let tests = report.tests_of(&suite.name).len();
+            let findings = report.findings_of(&suite.name).len();
             [link, cell(GoalKind::Branch), cell(GoalKind::Mcdc), tests.to_string(), findings.to_string()]
         };
         self.table(
@@ -269,7 +276,7 @@ impl Page<'_> {
     fn progress(&mut self) {
         let mut chart = None;
         for suite in self.report.suites.iter().filter(|suite| !suite.progress.is_empty()) {
-            let goals = self.report.goals.iter().filter(|goal| goal.suite == suite.name).count().max(1);
+            let goals = self.report.goals_of(&suite.name).len().max(1);
             let end = suite.progress.last().map(|&(_, met)| (suite.executions, met));
             let points = suite.progress.iter().copied().chain(end);
             let points =
@@ -293,9 +300,7 @@ impl Page<'_> {
             let text = self.read(&suite.test_file).unwrap_or_default();
             let lines: Vec<&str> = text.lines().collect();
             _ = writeln!(self.html, "<h3>{}</h3>", escaped(&suite.test_file));
-            for test in
-                self.report.tests.iter().filter(|test| test.suite == suite.name && test.line <= lines.len())
-            {
+            for test in self.report.tests_of(&suite.name).iter().filter(|test| test.line <= lines.len()) {
                 let start =
                     lines[..test.line].iter().rposition(|line| line.is_empty()).map_or(0, |blank| blank + 1);
                 let length = lines[start..].iter().position(|&line| line == "}").map_or(0, |last| last + 1);

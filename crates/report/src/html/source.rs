@@ -6,7 +6,7 @@ use std::fmt::Write;
 use casewright_model::GoalKind;
 
 use super::{Page, status_word};
-use crate::data::{GoalEntry, MutantStatus, Status};
+use crate::data::{GoalEntry, MutantStatus, Report, Status};
 use crate::lcov::by_file;
 use crate::markup::escaped;
 
@@ -23,37 +23,38 @@ fn mark(goal: &GoalEntry) -> String {
     format!(r##"<a class="{class}" href="#{target}" title="{title}">{letter}</a>"##)
 }
 
+/// For each file and line, its marks and the worst status among them.
+fn marks(report: &Report) -> BTreeMap<(&str, u32), (String, Status)> {
+    let mut marks = BTreeMap::<(&str, u32), (String, Status)>::new();
+    for goal in report.goals.iter().filter(|goal| goal.kind == GoalKind::Branch) {
+        let (html, worst) = marks.entry((&goal.file, goal.line)).or_insert((String::new(), goal.status));
+        *html += &mark(goal);
+        *worst = goal.status.max(*worst);
+    }
+    for finding in &report.findings {
+        let (html, worst) =
+            marks.entry((&finding.file, finding.line)).or_insert((String::new(), Status::Open));
+        _ = write!(
+            html,
+            r##"<a class="open" href="#{}">{}</a>"##,
+            escaped(&finding.id),
+            escaped(&finding.description)
+        );
+        *worst = Status::Open;
+    }
+    let survivors: Vec<_> = report.mutants.iter().filter(|it| it.status == MutantStatus::Survived).collect();
+    for same in survivors.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
+        let title = escaped(&same.iter().map(|it| &*it.change).collect::<Vec<_>>().join("\n"));
+        let (html, _) =
+            marks.entry((&same[0].file, same[0].line)).or_insert((String::new(), Status::Covered));
+        _ = write!(html, r##"<a class="survived" href="#survivors" title="{title}">M{}</a>"##, same.len());
+    }
+    marks
+}
+
 impl Page<'_> {
     pub(super) fn sources(&mut self) {
-        let mut marks = BTreeMap::<(&str, u32), (String, Status)>::new();
-        for goal in self.report.goals.iter().filter(|goal| goal.kind == GoalKind::Branch) {
-            let (html, worst) = marks.entry((&goal.file, goal.line)).or_insert((String::new(), goal.status));
-            *html += &mark(goal);
-            *worst = goal.status.max(*worst);
-        }
-        for finding in &self.report.findings {
-            let (html, worst) =
-                marks.entry((&finding.file, finding.line)).or_insert((String::new(), Status::Open));
-            _ = write!(
-                html,
-                r##"<a class="open" href="#{}">{}</a>"##,
-                escaped(&finding.id),
-                escaped(&finding.description)
-            );
-            *worst = Status::Open;
-        }
-        let survivors: Vec<_> =
-            self.report.mutants.iter().filter(|it| it.status == MutantStatus::Survived).collect();
-        for same in survivors.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
-            let title = escaped(&same.iter().map(|it| &*it.change).collect::<Vec<_>>().join("\n"));
-            let (html, _) =
-                marks.entry((&same[0].file, same[0].line)).or_insert((String::new(), Status::Covered));
-            _ = write!(
-                html,
-                r##"<a class="survived" href="#survivors" title="{title}">M{}</a>"##,
-                same.len()
-            );
-        }
+        let marks = marks(self.report);
         let goal_lines = self.report.goals.iter().map(|goal| (&*goal.file, goal.line));
         let linked: BTreeSet<_> =
             goal_lines.chain(self.report.mutants.iter().map(|it| (&*it.file, it.line))).collect();
