@@ -13,6 +13,7 @@ mod compiled;
 mod covered;
 mod crew;
 mod earlier;
+mod index;
 mod job;
 pub mod merge;
 mod obstacles;

@@ -8,9 +8,10 @@ use casewright_frontend::{Analysis, Hints, Options, compile_commands, needed_fil
 use casewright_model::SourceFile;
 use rayon::prelude::*;
 
+use crate::index::{Index, Indexed};
 use crate::job::Job;
 use crate::shard::{Part, Shard};
-use crate::sources::{Index, Indexed, Source};
+use crate::sources::Source;
 use crate::{pipeline, terminal};
 
 #[derive(Default)]

@@ -16,12 +16,12 @@ use casewright_store::GoalKey;
 
 use crate::cli::inputs::InputArgs;
 use crate::covered::Covered;
+use crate::index::Index;
 use crate::project::Project;
 use crate::schedule::{self, Outcome};
 use crate::seeds::Corpus;
 use crate::settings::Settings;
 use crate::shard::{Database, Manifest, Shard};
-use crate::sources::Index;
 use crate::{pipeline, terminal};
 
 #[derive(clap::Args)]
