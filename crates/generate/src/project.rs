@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use casewright_frontend::{Analysis, Hints, Options, compile_commands, needed_files, source_file};
+use casewright_frontend::{Analysis, Hints, Options, needed_files, source_file};
 use casewright_model::SourceFile;
 use rayon::prelude::*;
 
@@ -54,13 +54,15 @@ impl Project {
         Ok(Self { sources: scan_all(files, are_needed)?, subjects: vec![subject], ..Self::default() })
     }
 
+    /// `files` are those that the `database` lists.
     pub fn from_database(
         database: &Path,
+        mut files: Vec<SourceFile>,
         wanted: &[PathBuf],
         flags: &[String],
         index: &Index,
     ) -> Result<Self> {
-        let (folder, mut files) = (std::env::current_dir()?, compile_commands(database)?);
+        let folder = std::env::current_dir()?;
         for file in files.iter_mut().filter(|_| !flags.is_empty()) {
             file.flags.extend(source_file(&file.path, flags, &folder)?.flags);
         }

@@ -61,13 +61,14 @@ pub struct Database {
 }
 
 impl Database {
-    pub fn read(path: &Path) -> Result<Self> {
+    /// `files` are those that the database at `path` lists.
+    pub fn new(path: &Path, files: &[SourceFile]) -> Result<Self> {
         let here = std::env::current_dir()?;
         let path = if path.is_dir() { path.join("compile_commands.json") } else { path.into() };
         let entry = |file: &SourceFile| {
             digest([relative(&here, &file.path)].into_iter().chain(relative_flags(&here, file)))
         };
-        let mut entries: Vec<String> = compile_commands(&path)?.iter().map(entry).collect();
+        let mut entries: Vec<String> = files.iter().map(entry).collect();
         entries.sort();
         Ok(Self { path: relative(&here, &here.join(path)).into(), digest: digest(entries) })
     }
@@ -75,7 +76,8 @@ impl Database {
     /// A checkout that was never configured has no database to compare with.
     pub fn check(&self) -> Result<()> {
         ensure!(
-            !self.path.exists() || Self::read(&self.path)?.digest == self.digest,
+            !self.path.exists()
+                || Self::new(&self.path, &compile_commands(&self.path)?)?.digest == self.digest,
             "{} has other files or flags than the shards were made from",
             self.path.display()
         );

@@ -6,13 +6,14 @@ pub mod inputs;
 pub(crate) mod plan;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use casewright_emit::Framework;
+use casewright_frontend::compile_commands;
 use casewright_report::GoalEntry;
-use casewright_store::GoalKey;
+use casewright_store::{GoalKey, Justifications};
 
 use crate::cli::inputs::InputArgs;
 use crate::covered::Covered;
@@ -88,10 +89,13 @@ fn generate(args: &Args) -> Result<i32> {
     let (folder, shard) = (&args.output, args.shard.filter(|_| args.tree.is_none()));
     // Before anything can fail, so that `merge` does not take an earlier run for this one.
     shard.iter().try_for_each(|_| Manifest::remove(folder))?;
-    let database = shard.and(args.project.as_deref()).map(Database::read).transpose()?;
-    let mut settings = settings(args)?;
+    let (mut settings, mut database) = (settings(args)?, None);
     let mut project = match &args.project {
-        Some(database) => Project::from_database(database, &args.files, &args.flags, &Index::read(folder))?,
+        Some(path) => {
+            let listed = compile_commands(path)?;
+            database = shard.map(|_| Database::new(path, &listed)).transpose()?;
+            Project::from_database(path, listed, &args.files, &args.flags, &Index::read(folder))?
+        }
         None => Project::scan(&args.files, &args.flags, !folder.join("suites").exists())?,
     };
     if let Some(function) = &args.tree {
@@ -111,15 +115,7 @@ fn generate(args: &Args) -> Result<i32> {
     terminal::catch_interrupts()?;
     let outcomes = schedule::run(&jobs, &settings, |files| args.plan.plan(files))?;
     if share.is_none() && !settings.justifications.text().is_empty() {
-        let report = casewright_report::read(folder)?;
-        let keys = |goals: &[GoalEntry]| {
-            GoalKey::of_all(goals.iter().map(|goal| (&*goal.function, goal.kind, &*goal.text, goal.outcome)))
-        };
-        let suites = report.goals.chunk_by(|one, other| one.suite == other.suite);
-        let suites: Vec<_> = suites.map(|goals| (&*goals[0].suite, keys(goals))).collect();
-        for warning in settings.justifications.misfits(&suites) {
-            terminal::print(&format!("note: {warning}"));
-        }
+        note_misfits(&settings.justifications, folder)?;
     }
     if outcomes.iter().all(|&outcome| outcome == Outcome::Unchanged) {
         terminal::print(
@@ -141,6 +137,20 @@ fn generate(args: &Args) -> Result<i32> {
         0 => args.gates.status(folder),
         failure => Ok(failure),
     }
+}
+
+/// Names the justifications that fit no goal in the whole folder.
+fn note_misfits(justifications: &Justifications, folder: &Path) -> Result<()> {
+    let report = casewright_report::read(folder)?;
+    let keys = |goals: &[GoalEntry]| {
+        GoalKey::of_all(goals.iter().map(|goal| (&*goal.function, goal.kind, &*goal.text, goal.outcome)))
+    };
+    let suites = report.goals.chunk_by(|one, other| one.suite == other.suite);
+    let suites: Vec<_> = suites.map(|goals| (&*goals[0].suite, keys(goals))).collect();
+    for warning in justifications.misfits(&suites) {
+        terminal::print(&format!("note: {warning}"));
+    }
+    Ok(())
 }
 
 pub(crate) fn status(outcomes: &[Outcome]) -> i32 {
