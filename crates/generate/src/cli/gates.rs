@@ -7,15 +7,24 @@ use casewright_model::GoalKind;
 use casewright_report::{Status, Tally};
 
 use crate::reports::{suites_in, unreported};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Gates {
     /// Exit with 1 if less than this percentage of the feasible, unjustified branch outcomes is covered
-    #[arg(long, value_name = "PERCENT")]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_under: Option<f64>,
     /// Exit with 1 if there is a finding
     #[arg(long)]
     fail_on_findings: bool,
+}
+
+/// Nothing is less than NaN or a negative number, so such a gate would never fail.
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number| (0.0..=100.0).contains(number))
+        .ok_or("a percentage is a number from 0 to 100")
 }
 
 impl Gates {
@@ -42,7 +51,16 @@ impl Gates {
         if self.fail_on_findings && !report.findings.is_empty() {
             failures.push(format!("there are findings: {}", report.defects().len()));
         }
-        failures.iter().for_each(|failure| eprintln!("casewright: {failure}"));
+        failures.iter().for_each(|failure| terminal::complain(failure));
         Ok((!failures.is_empty()).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_gate_takes_only_a_percentage() {
+        let read = ["0", "99.5", "100", "nan", "-1", "101"].map(|text| super::percentage(text).ok());
+        assert_eq!(read, [Some(0.0), Some(99.5), Some(100.0), None, None, None]);
     }
 }
