@@ -10,8 +10,8 @@ use casewright_model::{Edge, Ending, Grade, PlaceId, Program, SiteId, Test};
 use casewright_refine::{Bench, finish};
 use casewright_search::{Climb, Limit, Queue, Search, Stop, Strategy};
 
+use crate::End;
 use crate::judge::{Blow, Judge, OBSERVING, SLOWDOWN, Witness};
-use crate::{Allowance, End};
 
 /// How many tests that infect a mutant are remembered.
 const CARRIERS: usize = 6;
@@ -73,13 +73,15 @@ impl<'a> Hunter<'a> {
         self.judge.switches.watch(mutant, false);
     }
 
-    pub fn hunt(
-        &mut self,
-        search: &mut Search,
-        seeds: Vec<Test>,
-        allowance: Allowance,
-        executions: u64,
-    ) -> u64 {
+    /// Takes in the blows that the suite has been credited with, and watches only what is still hunted.
+    pub fn follow_judge(&mut self) {
+        for (mutant, quarry) in self.quarries.iter_mut().enumerate() {
+            quarry.suffered = quarry.suffered.max(self.judge.suffered(mutant));
+            self.judge.switches.watch(mutant, quarry.suffered < Blow::Fatal);
+        }
+    }
+
+    pub fn hunt(&mut self, search: &mut Search, seeds: Vec<Test>, end: End, executions: u64) -> u64 {
         if self.first_cost == 0 {
             self.first_cost = self.judge.cost;
             for (mutant, quarry) in self.quarries.iter_mut().enumerate() {
@@ -92,7 +94,7 @@ impl<'a> Hunter<'a> {
         self.seeds.sort_by_cached_key(|test| std::cmp::Reverse(test.size()));
         let survivors = self.quarries.iter().filter(|quarry| quarry.suffered < Blow::Fatal).count() as u64;
         let patience = (survivors * PATIENCE.0).clamp(PATIENCE.1[0], PATIENCE.1[1]);
-        self.end = End::after(self.judge.cost, allowance);
+        self.end = end;
         let runs = |hunter: &Self, search: &Search| search.executions() + hunter.judge.trials;
         let before = runs(self, search);
         while survivors > 0 && !self.end.has_come(self.judge.cost) && runs(self, search) - before < executions

@@ -8,7 +8,10 @@ mod assertions;
 mod hunt;
 mod judge;
 mod select;
+#[cfg(test)]
+mod tests;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -50,8 +53,10 @@ pub struct Lab<'a> {
     search: Search<'a>,
     hunter: Hunter<'a>,
     mutants: &'a [Mutant],
-    /// How many cases have been judged. Those that are added come after them.
+    /// How many cases the suite has. Those that are added come after them.
     cases: usize,
+    /// The cases that judging has not got to, each with its index; the smallest first.
+    unjudged: VecDeque<(usize, Case)>,
 }
 
 impl<'a> Lab<'a> {
@@ -68,6 +73,7 @@ impl<'a> Lab<'a> {
             hunter: Hunter::new(judge),
             mutants,
             cases: 0,
+            unjudged: VecDeque::new(),
         }
     }
 
@@ -78,13 +84,10 @@ impl<'a> Lab<'a> {
 
     /// Credits the suite's cases with what they kill.
     pub fn judge(&mut self, cases: &[Case], allowance: Allowance) {
-        let judge = &mut self.hunter.judge;
-        let end = End::after(judge.cost, allowance);
-        let mut order: Vec<usize> = (0..cases.len()).collect();
-        order.sort_by_key(|&at| cases[at].test.size());
-        if order.into_iter().all(|at| judge.credit(self.search.runner, &cases[at], at, end).is_some()) {
-            judge.mark_unreached();
-        }
+        let end = End::after(self.hunter.judge.cost, allowance);
+        self.unjudged = cases.iter().cloned().enumerate().collect();
+        self.unjudged.make_contiguous().sort_by_key(|(_, case)| case.test.size());
+        self.judge_until(end, u64::MAX);
         self.cases = cases.len();
         let tests: Vec<Rc<Test>> = cases.iter().map(|case| Rc::new(case.test.clone())).collect();
         for mutant in 0..self.mutants.len() {
@@ -94,15 +97,39 @@ impl<'a> Lab<'a> {
         }
     }
 
+    /// Starts no further case after `most_trials`. Gives the number of trials.
+    fn judge_until(&mut self, end: End, most_trials: u64) -> u64 {
+        let judge = &mut self.hunter.judge;
+        let before = judge.trials;
+        while let Some((index, case)) = self.unjudged.front()
+            && judge.trials - before < most_trials
+            && judge.credit(self.search.runner, case, *index, end).is_some()
+        {
+            self.unjudged.pop_front();
+        }
+        if self.unjudged.is_empty() {
+            judge.mark_unreached();
+        }
+        judge.trials - before
+    }
+
     /// Leaves these mutants out of the hunt.
     pub fn spare(&mut self, mutants: &[usize]) {
         mutants.iter().for_each(|&mutant| self.hunter.retire(mutant));
     }
 
-    /// Looks for killers, starting from these tests, until it has had no success for a while. Gives
-    /// the number of executions.
+    /// Looks for killers, starting from these tests, until it has had no success for a while. What
+    /// that leaves of the allowance goes to the cases that are still unjudged. Gives the number of executions.
     pub fn hunt(&mut self, seeds: Vec<Test>, allowance: Allowance, executions: u64) -> u64 {
-        self.hunter.hunt(&mut self.search, seeds, allowance, executions)
+        let end = End::after(self.hunter.judge.cost, allowance);
+        let mut spent = self.hunter.hunt(&mut self.search, seeds, end, executions);
+        if !self.unjudged.is_empty() && !end.has_come(self.hunter.judge.cost) {
+            // The suite is judged by the mutants that the hunt has retired too.
+            self.hunter.judge.watch_survivors();
+            spent += self.judge_until(end, executions - spent);
+            self.hunter.follow_judge();
+        }
+        spent.min(executions)
     }
 
     /// At most `room` more cases. Their edges are those of the mutated program.
