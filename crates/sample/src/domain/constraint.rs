@@ -51,6 +51,14 @@ impl Type {
     }
 }
 
+fn has_text(kind: &Kind) -> bool {
+    match kind {
+        Kind::Choice(options) => options.iter().any(|option| matches!(option, Value::Text(_))),
+        Kind::Sequence { item, .. } => has_text(item),
+        Kind::Int { .. } | Kind::Float { .. } => false,
+    }
+}
+
 type Typed = (Expression, Type);
 type Parsed = Result<Typed, String>;
 
@@ -174,10 +182,11 @@ impl Parser<'_> {
     fn compare(&mut self, operator: Operator, left: &Typed, right: &Typed) -> Result<Expression, String> {
         // Both sides are copied, so they count again.
         self.operators += left.0.operators() + right.0.operators();
+        let is_equation = matches!(operator, Operator::Equal | Operator::Unequal);
         for (side, other) in [(left, right), (right, left)] {
             if let (&Expression::Parameter(index), Expression::Constant(value)) = (&side.0, &other.0)
                 && let Parameter { name, kind: kind @ Kind::Choice(options) } = &self.parameters[index]
-                && matches!(operator, Operator::Equal | Operator::Unequal)
+                && is_equation
             {
                 let option = kind.read(&value.to_string()).filter(|option| options.contains(option));
                 let option = option.ok_or(format!("`{value}` is not one of the choices of `{name}`"))?;
@@ -188,7 +197,22 @@ impl Parser<'_> {
         if left.1 != right.1 {
             return Err(format!("{} cannot be compared with {}", left.1.name(), right.1.name()));
         }
-        self.join(operator, left.0.clone(), right.0.clone())
+        // As names, 3.1 and 3.10 differ.
+        let [left, right] =
+            [left, right].map(|side| if is_equation { side.0.clone() } else { self.by_size(side.clone()) });
+        self.join(operator, left, right)
+    }
+
+    /// Numbers that are kept as text would be put in the order of the alphabet, with 10.00 before 2.00.
+    fn by_size(&self, operand: Typed) -> Expression {
+        match operand {
+            (Expression::Parameter(index), Type::Number | Type::Numbers)
+                if has_text(&self.parameters[index].kind) =>
+            {
+                Expression::Magnitude(index)
+            }
+            (expression, _) => expression,
+        }
     }
 
     fn sum(&mut self) -> Parsed {
@@ -268,7 +292,8 @@ impl Parser<'_> {
                     FUNCTIONS.map(|known| known.0).join(", ")
                 )
             })?;
-        let (arguments, types): (Vec<_>, Vec<_>) = self.arguments()?.into_iter().unzip();
+        let arguments = self.arguments()?;
+        let types: Vec<Type> = arguments.iter().map(|argument| argument.1).collect();
         let result = match (function, &types[..]) {
             (Abs | Sqrt, [Number]) | (Len, [Text | Numbers | List]) | (Sum | Min | Max, [Numbers]) => Number,
             (Min | Max, all) if all.iter().all(|&each| each == Number) => Number,
@@ -279,7 +304,11 @@ impl Parser<'_> {
                 return Err(format!("`{name}` cannot take {}", given.join(" and ")));
             }
         };
-        Ok((Expression::Call(function, arguments), result))
+        let operand = |argument: Typed| match function {
+            Abs | Min | Max | Sorted => self.by_size(argument),
+            _ => argument.0,
+        };
+        Ok((Expression::Call(function, arguments.into_iter().map(operand).collect()), result))
     }
 }
 
@@ -318,6 +347,19 @@ mod tests {
             assert_eq!(holds(&format!("not ({condition})")), Ok(false), "{condition}");
         }
         assert_eq!(holds("n % 0 == 0"), Ok(false));
+    }
+
+    #[test]
+    fn numbers_that_are_kept_as_text_are_ordered_by_size_and_equal_by_name() {
+        let choice = "choice 2.00, 2.0, 10.00";
+        let parameters = format!("a: {choice}\nb: {choice}\nc: {choice}\nl: list 2 of {choice}");
+        let [a, b, c] = ["2.00", "10.00", "2.0"].map(|text| Value::Text(text.into()));
+        let input = [a.clone(), b.clone(), c, Value::List(vec![a, b])];
+        for condition in ["a < b", "abs(a) < abs(b)", "max(a, b) == 10", "min(l) == 2", "sorted(l)", "a != c"]
+        {
+            let domain = spec::parse("s", &format!("{parameters}\nrequire {condition}")).unwrap();
+            assert!(domain.admits(&input), "{condition}");
+        }
     }
 
     #[test]

@@ -43,6 +43,8 @@ pub enum Function {
 pub enum Expression {
     Constant(Value),
     Parameter(usize),
+    /// A parameter whose numbers are kept as text, such as `2.50`, taken by their size.
+    Magnitude(usize),
     /// Whether a parameter is this very one of its choices.
     Is(usize, Value),
     Not(Box<Expression>),
@@ -57,7 +59,7 @@ impl Expression {
 
     pub fn operators(&self) -> usize {
         match self {
-            Self::Constant(_) | Self::Parameter(_) => 0,
+            Self::Constant(_) | Self::Parameter(_) | Self::Magnitude(_) => 0,
             Self::Is(..) => 1,
             Self::Not(inner) => 1 + inner.operators(),
             Self::Binary(_, sides) => 1 + sides.iter().map(Self::operators).sum::<usize>(),
@@ -69,6 +71,7 @@ impl Expression {
         Cow::Owned(match self {
             Self::Constant(value) => return Cow::Borrowed(value),
             Self::Parameter(index) => return Cow::Borrowed(&input[*index]),
+            Self::Magnitude(index) => magnitude(&input[*index]),
             Self::Is(index, option) => Value::Bool(input[*index] == *option),
             Self::Not(inner) => Value::Bool(!inner.holds(input)),
             Self::Binary(Operator::Or, sides) => Value::Bool(sides.iter().any(|side| side.holds(input))),
@@ -85,6 +88,14 @@ impl Expression {
 
 fn float(value: &Value) -> f64 {
     value.number().unwrap_or(f64::NAN)
+}
+
+fn magnitude(value: &Value) -> Value {
+    match value {
+        Value::Text(_) => Value::Float(float(value)),
+        Value::List(items) => Value::List(items.iter().map(magnitude).collect()),
+        _ => value.clone(),
+    }
 }
 
 fn order(a: &Value, b: &Value) -> Option<Ordering> {
