@@ -32,7 +32,7 @@ pub fn parse(file: &str, text: &str) -> Result<Domain, String> {
         }
         axes = axes.saturating_add(parameter.kind.axes());
         if axes > MOST_AXES {
-            return Err(format!("{place}: an input can hold at most {MOST_AXES} numbers and characters"));
+            return Err(format!("{place}: {}", too_large()));
         }
         parameters.push(parameter);
     }
@@ -46,6 +46,10 @@ pub fn parse(file: &str, text: &str) -> Result<Domain, String> {
         });
     let constraints = constraints.collect::<Result<_, _>>()?;
     Ok(Domain { parameters, constraints })
+}
+
+fn too_large() -> String {
+    format!("an input can hold at most {MOST_AXES} numbers and characters")
 }
 
 fn parameter(cursor: &mut Cursor) -> Result<Parameter, String> {
@@ -77,7 +81,12 @@ fn kind(cursor: &mut Cursor, depth: usize) -> Result<Kind, String> {
         "list" => {
             let (least, most) = lengths(cursor)?;
             cursor.expect("of")?;
-            Ok(Kind::Sequence { least, most, item: Box::new(kind(cursor, depth + 1)?), joined: false })
+            let item = Box::new(kind(cursor, depth + 1)?);
+            // The count of the whole input does not see the item of a list that is always empty.
+            if item.axes() > MOST_AXES {
+                return Err(too_large());
+            }
+            Ok(Kind::Sequence { least, most, item, joined: false })
         }
         name if TYPES.contains(&name) => integers(cursor, name),
         _ => Err(match nearest_name(word, TYPES) {
@@ -222,6 +231,7 @@ mod tests {
             ("x: choice a b", "s:1: put commas"),
             ("x: choice a, \"b", "s:1: the quote is not closed"),
             ("x: list 9999 of string 9999", "s:1: an input can hold at most"),
+            ("x: list 0 of string 0..99999999999", "s:1: an input can hold at most"),
             ("speed: int\nrequire sped > 1", "s:2: there is no parameter `sped`; did you mean `speed`?"),
         ] {
             let error = parse("s", text).err().expect(text);
