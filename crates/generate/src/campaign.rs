@@ -1,5 +1,6 @@
 //! Spends one file's budget on searching, solving and proving, as each pays off.
 
+mod conclusion;
 mod strength;
 mod worst;
 
@@ -7,18 +8,18 @@ use std::collections::BTreeMap;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use casewright_executor::Image;
 use casewright_instrument::Mutated;
-use casewright_model::{Edge, GoalId, GoalKind, Progress, Spent, Start, Suite, Verdict};
+use casewright_model::{Edge, GoalId, GoalKind, Progress, Spent, Start, Suite};
 use casewright_search::{Bandit, Goals, Limit};
 use indicatif::ProgressBar;
 
-use self::strength::{Remainder, Trial};
+use self::strength::Remainder;
 use crate::compiled::Compiled;
 use crate::crew::Crew;
 use crate::reasoner::Reasoner;
-use crate::searcher::{Reply, Request, Searched};
+use crate::searcher::Searched;
 use crate::settings::{Budget, Plan};
 use crate::terminal;
 
@@ -26,8 +27,19 @@ use crate::terminal;
 const COST_PER_MILLISECOND: u64 = 150_000;
 /// The shares of searching, solving and proving while none of them pays.
 const SHARES: [f64; 3] = [0.76, 0.11, 0.13];
+const SEARCH: usize = 0;
 const SOLVE: usize = 1;
 const PROVE: usize = 2;
+/// The milliseconds over which the bandit forgets what an arm gained.
+const MEMORY: f64 = 2000.0;
+/// An idle turn counts as this many milliseconds, times the square of the arm's share.
+const IDLE_TURN: f64 = 1200.0;
+/// A turn of searching is a quarter of the run so far, within these milliseconds.
+const SEARCH_TURN: (f64, f64) = (10.0, 100.0);
+/// A budget of executions lasts for at least so many rounds.
+const FEWEST_ROUNDS: u64 = 10;
+/// Solving alone runs few tests, so a millisecond of it counts as this many executions.
+const EXECUTIONS_PER_MILLISECOND: f64 = 100.0;
 /// Search goes first, as it takes most goals sooner than a solver starts.
 const HEAD_START: f64 = 40.0;
 /// How long the other workers search during a turn of solving or proving: at first, and at the most.
@@ -37,8 +49,6 @@ const LONGEST_TURN: f64 = 500.0;
 const OPTIMISE_AFTER: f64 = 400.0;
 /// Once no goal is open, this many milliseconds more go to looking for defects and cleaner tests.
 const AFTERMATH: f64 = 250.0;
-/// The effort of shrinking, in cost: a base, and more for each goal that is met.
-const SHRINKING: (u64, u64) = (50_000_000, 100_000);
 
 /// While goals are open, this much of the budget is kept for mutants, and this much for worst cases.
 const FOR_MUTANTS: f64 = 0.1;
@@ -124,7 +134,7 @@ impl<'a> Campaign<'a> {
             crew: Crew::new(unit, &built.program, plan, Image::from_object(unit, &built.object)?)?,
             goals: Goals::new(&built.program),
             proofs: BTreeMap::new(),
-            optimiser: if plan.strategy != "symbolic" { Optimiser::Idle } else { Optimiser::Done },
+            optimiser: if plan.only_solves() { Optimiser::Done } else { Optimiser::Idle },
             started: Instant::now(),
             round_started: Instant::now(),
             aftermath: AFTERMATH,
@@ -153,13 +163,11 @@ impl<'a> Campaign<'a> {
     /// A small budget of executions must still leave the solver and the prover their turns.
     fn most_in_a_round(&self) -> u64 {
         let Budget::Executions(count) = self.budget else { return u64::MAX };
-        count.div_ceil(10 * self.plan.jobs as u64)
+        count.div_ceil(FEWEST_ROUNDS * self.plan.jobs as u64)
     }
 
     fn in_head_start(&self) -> bool {
-        self.plan.strategy != "symbolic"
-            && self.age < HEAD_START
-            && self.spent.executions < self.most_in_a_round()
+        !self.plan.only_solves() && self.age < HEAD_START && self.spent.executions < self.most_in_a_round()
     }
 
     fn remainder(&self) -> Remainder {
@@ -183,30 +191,23 @@ impl<'a> Campaign<'a> {
     }
 
     fn spend(&mut self, bar: &ProgressBar) -> Result<()> {
-        let (mut bandit, mut closed_at) = (Bandit::new(&SHARES, 2000.0), None);
+        let (mut bandit, mut closed_at) = (Bandit::new(&SHARES, MEMORY), None);
         loop {
             let head_start = self.in_head_start();
-            let arm = if head_start { 0 } else { bandit.choose() };
-            let (before, executions) = ((Instant::now(), self.goals.open_count()), self.spent.executions);
+            let arm = if head_start { SEARCH } else { bandit.choose() };
+            let (began, open, executions) = (Instant::now(), self.goals.open_count(), self.spent.executions);
             let nominal = match arm {
                 SOLVE | PROVE => self.reason(arm)?,
                 _ => self.search()?,
             };
             let took =
-                self.time_left().map_or(nominal.unwrap_or(0.0), |_| before.0.elapsed().as_secs_f64() * 1e3);
-            let gained = if arm == SOLVE {
-                std::mem::take(&mut self.solved)
-            } else {
-                before.1 - self.goals.open_count()
-            };
+                self.time_left().map_or(nominal.unwrap_or(0.0), |_| began.elapsed().as_secs_f64() * 1e3);
+            let gained =
+                if arm == SOLVE { std::mem::take(&mut self.solved) } else { open - self.goals.open_count() };
             if !head_start {
                 // An arm with nothing to do waits as if it had had a turn; so does a search that is out of ideas.
-                let idle = nominal.is_none() || (arm == 0 && self.spent.executions == executions);
-                bandit.report(
-                    arm,
-                    gained as f64,
-                    if idle { 30.0 * SHARES[arm].powi(2) * 40.0 } else { took },
-                );
+                let idle = nominal.is_none() || (arm == SEARCH && self.spent.executions == executions);
+                bandit.report(arm, gained as f64, if idle { IDLE_TURN * SHARES[arm].powi(2) } else { took });
             }
             self.age += took.max(1.0);
             bar.set_position((self.compiled.built.program.goals.len() - self.goals.open_count()) as u64);
@@ -222,8 +223,8 @@ impl<'a> Campaign<'a> {
                 || closed_at.is_some_and(|age| self.age >= age + aftermath)
                 || self.time_left().is_some_and(|left| left.is_zero())
                 || self.executions_left() == 0
-                // Solving alone runs few tests, so its other work counts toward a budget of executions.
-                || (self.plan.strategy == "symbolic" && self.age * 100.0 > self.executions_left() as f64)
+                || (self.plan.only_solves()
+                    && self.age * EXECUTIONS_PER_MILLISECOND > self.executions_left() as f64)
             {
                 return Ok(());
             }
@@ -246,7 +247,7 @@ impl<'a> Campaign<'a> {
 
     /// Gives the milliseconds that the turn stands for.
     fn search(&mut self) -> Result<Option<f64>> {
-        let mut limit = self.limit((self.age / 4.0).clamp(10.0, 100.0), self.plan.jobs);
+        let mut limit = self.limit((self.age / 4.0).clamp(SEARCH_TURN.0, SEARCH_TURN.1), self.plan.jobs);
         if self.plan.solve || self.plan.prove {
             limit.executions = limit.executions.min(self.most_in_a_round());
         }
@@ -333,95 +334,6 @@ impl<'a> Campaign<'a> {
             }
             unchanged => unchanged,
         };
-        Ok(())
-    }
-
-    fn conclude(&mut self, start: &Start) -> Result<Suite> {
-        let (started, program) = (Instant::now(), &self.compiled.built.program);
-        // The first worker has yet to hear of the others' last finds.
-        self.crew.start(0, Limit { cost: 0, ..self.limit(0.0, 1) }, Vec::new(), 0);
-        self.collect()?;
-        let open: Vec<GoalId> = self.goals.open().collect();
-        let mut obstacles: BTreeMap<GoalId, String> =
-            match self.crew.ask(0, &Request::Explain(open.clone()))? {
-                Some(Reply::Explained(texts)) => open.into_iter().zip(texts).collect(),
-                _ => BTreeMap::new(),
-            };
-
-        let full = SHRINKING.0 + SHRINKING.1 * self.goals.met_count() as u64;
-        let mut refined = None;
-        // Shrinking runs new inputs, and one of them may be the death of the worker.
-        for effort in [full, full / 16, 0] {
-            let request = Request::Refine {
-                start: start.clone(),
-                tests: self.crew.tests(),
-                faults: self.crew.faults.clone(),
-                effort,
-                timed: self.time_left().is_some(),
-            };
-            refined = self.crew.ask(0, &request)?;
-            if refined.is_some() {
-                break;
-            }
-        }
-        let Some(Reply::Refined(cases, findings)) = refined else {
-            bail!("the code under test keeps ending the process that runs it, so no suite could be made");
-        };
-
-        // Which goals are covered is settled by the replay.
-        let verdict = |(at, goal): (usize, &casewright_model::Goal)| {
-            if goal.ways.is_empty() {
-                return Verdict::Infeasible { reason: "the compiler shows that it cannot happen".into() };
-            }
-            if let Some(reason) = self.proofs.remove(&GoalId::new(at)) {
-                let has_other_widths = self.compiled.unit.has_other_widths;
-                let caveat =
-                    if has_other_widths { " (proved for the host's widths, not the target's)" } else { "" };
-                return Verdict::Infeasible { reason: reason + caveat };
-            }
-            let unsteady = "its tests depend on addresses or on uninitialised memory, or cannot be torn down";
-            let mut obstacle = obstacles.remove(&GoalId::new(at)).unwrap_or_else(|| unsteady.into());
-            if let Some(limit) = goal.ways.iter().flatten().find_map(|edge| self.reasoner.obstacles.get(edge))
-            {
-                obstacle = format!("{obstacle}; the solver: {limit}");
-            }
-            Verdict::Open { obstacle }
-        };
-        let verdicts = program.goals.iter().enumerate().map(verdict).collect();
-        self.spent.refine_seconds = started.elapsed().as_secs_f64();
-        Ok(Suite { cases, findings, verdicts, ..Suite::default() })
-    }
-
-    fn strengthen(&mut self, suite: &mut Suite, start: &Start, remainder: Remainder) -> Result<()> {
-        let started = Instant::now();
-        let Some(thread) = self.mutating.take().filter(|_| !terminal::is_interrupted()) else {
-            return Ok(());
-        };
-        let mutated = &thread.join().expect("compiling does not panic")?;
-        let seeds = match self.crew.ask(0, &Request::Export)? {
-            Some(Reply::Exported(tests)) => tests,
-            _ => Vec::new(),
-        };
-        self.crew.dismiss_all_but(0);
-        let (unit, goals) = (&*self.compiled.unit, self.compiled.built.program.goals.len());
-        let trial = Trial { unit, mutated, plan: self.plan, goals, remainder, start };
-        let added = trial.run(&suite.cases, seeds)?;
-
-        let tests = added.cases.iter().map(|case| case.test.clone()).collect();
-        let traces = match self.crew.ask(0, &Request::Trace(tests))? {
-            Some(Reply::Traced(traces)) => traces,
-            _ => Vec::new(),
-        };
-        let mut order: Vec<usize> = (0..suite.cases.len()).collect();
-        for (case, edges) in added.cases.into_iter().zip(traces.into_iter().chain(std::iter::repeat(None))) {
-            order.extend(edges.is_some().then_some(suite.cases.len()));
-            suite.cases.push(casewright_model::Case { edges: edges.unwrap_or_default(), ..case });
-        }
-        suite.mutants = added.mutants;
-        suite.rearrange(&order);
-        self.spent.executions += added.executions;
-        self.spent.search_seconds += added.time.as_secs_f64();
-        self.spent.refine_seconds += started.elapsed().saturating_sub(added.time).as_secs_f64();
         Ok(())
     }
 }

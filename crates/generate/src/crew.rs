@@ -16,6 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const PATIENCE_FOR_A_SITE: Duration = Duration::from_millis(20);
 /// So many deaths in a row mean that the code cannot be run at all.
 const MOST_DEATHS: u32 = 12;
+/// Stands for the finder of a test once that worker was replaced.
+const GONE: usize = usize::MAX;
 
 /// How much of the crew's knowledge one worker has been told.
 #[derive(Clone, Default)]
@@ -82,10 +84,7 @@ impl<'a> Crew<'a> {
 
     fn replace(&mut self, at: usize, legacy: Vec<Test>) -> Result<()> {
         self.workers[at] = (self.spawn()?, Told { legacy, ..Told::default() });
-        self.tests
-            .iter_mut()
-            .filter(|(_, finder)| *finder == at)
-            .for_each(|(_, finder)| *finder = usize::MAX);
+        self.tests.iter_mut().filter(|(_, finder)| *finder == at).for_each(|(_, finder)| *finder = GONE);
         Ok(())
     }
 

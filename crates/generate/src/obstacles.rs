@@ -10,6 +10,8 @@ use casewright_search::Search;
 
 /// How far up the chain of conditions the one at fault is looked for.
 const DEEPEST: usize = 64;
+/// A longer string is left out of a quoted call.
+const LONGEST_STRING: usize = 24;
 
 /// One text for each goal.
 pub fn explain(search: &mut Search, goals: &[GoalId]) -> Vec<String> {
@@ -114,7 +116,8 @@ fn brief(unit: &Unit, test: &Test) -> String {
             (&Value::Number(raw), Some(number)) => number.rank(raw).to_string(),
             (Value::Null, _) => "NULL".into(),
             (Value::Packed { bytes, .. }, _)
-                if bytes.len() <= 24 && unit.shapes[shape].buffer().is_some_and(|b| b.terminated) =>
+                if bytes.len() <= LONGEST_STRING
+                    && unit.shapes[shape].buffer().is_some_and(|b| b.terminated) =>
             {
                 format!("\"{}\"", bytes.escape_ascii())
             }

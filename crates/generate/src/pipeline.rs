@@ -16,11 +16,14 @@ use crate::compiled::Compiled;
 use crate::covered::Elsewhere;
 use crate::earlier::Earlier;
 use crate::job::{Job, Work, set_aside_if_damaged};
-use crate::record::{Recorder, history};
+use crate::record::{Recorder, history, settle_effort};
 use crate::reports::{Reports, unreported_mark};
 use crate::settings::{Budget, Plan, Settings};
 use crate::sources::Source;
 use crate::{campaign, terminal};
+
+/// The work for a tree when no clock limits it, roughly in milliseconds.
+const TREE_WORK: u32 = 10_000;
 
 pub fn analysis(sources: &[&Source], options: &Options) -> Result<Analysis> {
     let parsed: Vec<Result<Arc<Parsed>>> = sources.par_iter().map(|source| source.parsed()).collect();
@@ -29,8 +32,7 @@ pub fn analysis(sources: &[&Source], options: &Options) -> Result<Analysis> {
 }
 
 /// Writes the suite and prints its summary. Gives the time spent searching. Fails with
-/// [`Changes`](crate::changes::Changes)
-/// if a stored test no longer holds.
+/// [`Changes`](crate::changes::Changes) if a stored test no longer holds.
 pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan, reports: &Reports) -> Result<Duration> {
     let (started, bar) = (Instant::now(), terminal::bar(job.path.display().to_string()));
     bar.set_message("compiling");
@@ -76,7 +78,7 @@ pub fn run(job: &Job, work: Work, settings: &Settings, plan: &Plan, reports: &Re
     }
     suite.effort.compile_seconds = compile_seconds;
     suite.justifications = elsewhere.goals.clone().into_iter().chain(justifications).collect();
-    crate::record::settle_effort(&mut stored, &mut suite.effort, Some(&settings.asked).filter(|_| searches));
+    settle_effort(&mut stored, &mut suite.effort, Some(&settings.asked).filter(|_| searches));
 
     bar.set_message("replaying");
     let (recorder, folder) = (Recorder::before_replay(&names, &goals, &suite), &settings.output.folder);
@@ -119,7 +121,7 @@ pub fn tree(analysis: Analysis, name: &str, settings: &Settings, plan: &Plan) ->
         Budget::Time(time) => {
             Effort { work: time.as_millis().try_into().unwrap_or(u32::MAX), time: Some(time) }
         }
-        Budget::Executions(_) => Effort { work: 10_000, time: None },
+        Budget::Executions(_) => Effort { work: TREE_WORK, time: None },
     };
     Ok(Concolic::new(&unit, &built.program, &built.ir)?.tree(function, effort))
 }

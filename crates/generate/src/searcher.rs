@@ -75,6 +75,8 @@ pub struct Searched {
 
 /// The most kept tests that are offered to refinement besides the finds.
 const MOST_OFFERED: usize = 3000;
+/// A test that costs more is offered only if it is a pioneer.
+const CHEAP: u64 = 20_000;
 
 pub fn serve(
     unit: &Unit,
@@ -121,7 +123,7 @@ pub fn serve(
             Request::Refine { start, mut tests, faults, effort, timed } => {
                 // These have been trimmed since they were found, and give a wider choice.
                 let kept = search.archive.entries.iter().filter(|entry| entry.grade > Grade::Failing);
-                let cheap = kept.filter(|entry| entry.pioneer || entry.cost < 20_000).take(MOST_OFFERED);
+                let cheap = kept.filter(|entry| entry.pioneer || entry.cost < CHEAP).take(MOST_OFFERED);
                 tests.extend(cheap.map(|entry| Test::clone(&entry.test)));
                 let mut bench = Bench::new(unit, program, search.runner, faults);
                 bench.started = timed.then(std::time::Instant::now);

@@ -43,6 +43,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn only_solves(&self) -> bool {
+        self.strategy == "symbolic"
+    }
+
     /// Runs and judges the tests that there are, and looks for no others.
     pub fn judging(&self) -> Self {
         Self { strategy: "auto".into(), budget: Budget::Executions(0), jobs: 1, solve: false, ..self.clone() }

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use casewright_executor::{Heard, Image, Link, Machine, Worker, next_message};
 use casewright_instrument::Mutated;
-use casewright_model::{Answer, Case, Effort, Fate, GoalId, Mutant, SiteId, Start, Test, Unit};
+use casewright_model::{Answer, Case, Effort, Fate, GoalId, Mutant, SiteId, Start, Suite, Test, Unit};
 use casewright_mutate::{Allowance, Lab};
 use casewright_symbolic::Prover;
 use serde::{Deserialize, Serialize};
 
-use super::COST_PER_MILLISECOND;
+use super::{COST_PER_MILLISECOND, Campaign};
 use crate::settings::Plan;
+use crate::{searcher, terminal};
 
 /// A worker that is silent for this long after its time is stuck.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -68,23 +69,23 @@ pub struct Remainder {
 
 /// What the mutants add to a suite.
 #[derive(Default)]
-pub struct Strengthened {
+struct Strengthened {
     /// Their fates count the suite's cases first, and then the new ones.
-    pub mutants: Vec<Mutant>,
+    mutants: Vec<Mutant>,
     /// With the edges of the mutated program.
-    pub cases: Vec<Case>,
-    pub executions: u64,
+    cases: Vec<Case>,
+    executions: u64,
     /// Of the budget.
-    pub time: Duration,
+    time: Duration,
 }
 
-pub struct Trial<'a> {
-    pub unit: &'a Unit,
-    pub mutated: &'a Mutated,
-    pub plan: &'a Plan,
-    pub goals: usize,
-    pub remainder: Remainder,
-    pub start: &'a Start,
+struct Trial<'a> {
+    unit: &'a Unit,
+    mutated: &'a Mutated,
+    plan: &'a Plan,
+    goals: usize,
+    remainder: Remainder,
+    start: &'a Start,
 }
 
 fn ask(worker: &mut Worker, request: &Request, time: Option<Duration>) -> Option<Reply> {
@@ -92,6 +93,46 @@ fn ask(worker: &mut Worker, request: &Request, time: Option<Duration>) -> Option
     match next_message(std::slice::from_mut(worker), PATIENCE + time.unwrap_or(PATIENCE * 60)) {
         Heard::Message(_, reply) => Some(reply),
         _ => None,
+    }
+}
+
+impl Campaign<'_> {
+    pub(super) fn strengthen(
+        &mut self,
+        suite: &mut Suite,
+        start: &Start,
+        remainder: Remainder,
+    ) -> Result<()> {
+        let started = Instant::now();
+        let Some(thread) = self.mutating.take().filter(|_| !terminal::is_interrupted()) else {
+            return Ok(());
+        };
+        let mutated = &thread.join().expect("compiling does not panic")?;
+        let seeds = match self.crew.ask(0, &searcher::Request::Export)? {
+            Some(searcher::Reply::Exported(tests)) => tests,
+            _ => Vec::new(),
+        };
+        self.crew.dismiss_all_but(0);
+        let (unit, goals) = (&*self.compiled.unit, self.compiled.built.program.goals.len());
+        let trial = Trial { unit, mutated, plan: self.plan, goals, remainder, start };
+        let added = trial.run(&suite.cases, seeds)?;
+
+        let tests = added.cases.iter().map(|case| case.test.clone()).collect();
+        let traces = match self.crew.ask(0, &searcher::Request::Trace(tests))? {
+            Some(searcher::Reply::Traced(traces)) => traces,
+            _ => Vec::new(),
+        };
+        let mut order: Vec<usize> = (0..suite.cases.len()).collect();
+        for (case, edges) in added.cases.into_iter().zip(traces.into_iter().chain(std::iter::repeat(None))) {
+            order.extend(edges.is_some().then_some(suite.cases.len()));
+            suite.cases.push(Case { edges: edges.unwrap_or_default(), ..case });
+        }
+        suite.mutants = added.mutants;
+        suite.rearrange(&order);
+        self.spent.executions += added.executions;
+        self.spent.search_seconds += added.time.as_secs_f64();
+        self.spent.refine_seconds += started.elapsed().saturating_sub(added.time).as_secs_f64();
+        Ok(())
     }
 }
 
@@ -103,7 +144,7 @@ impl Trial<'_> {
     }
 
     /// If a mutant is the death of the worker, what was learnt before then stands.
-    pub fn run(&self, cases: &[Case], seeds: Vec<Test>) -> Result<Strengthened> {
+    fn run(&self, cases: &[Case], seeds: Vec<Test>) -> Result<Strengthened> {
         let (unit, mutated) = (self.unit, self.mutated);
         let work =
             |machine: &mut Machine, link: &mut Link| serve(unit, mutated, machine, link, self.plan.seed);
