@@ -19,7 +19,7 @@ pub fn path_in(name: &str) -> String {
 }
 
 /// The paths of the folder's stored suites, in order of name.
-pub fn all(folder: &Path) -> Result<Vec<std::path::PathBuf>> {
+fn all(folder: &Path) -> Result<Vec<std::path::PathBuf>> {
     let suites = folder.join("suites");
     let entries = suites.read_dir().with_context(|| format!("{} holds no suites", folder.display()))?;
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;

@@ -49,7 +49,7 @@ impl Entry {
 }
 
 impl Justifications {
-    /// None if the folder has no such file.
+    /// Empty if the folder has no such file.
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join("justifications.toml");
         if !path.exists() {

@@ -29,7 +29,7 @@ mod values;
 use casewright_model::FaultKind;
 use serde::{Deserialize, Serialize};
 
-pub use crate::file::{REMEDY, all, find_finding, path_in};
+pub use crate::file::{REMEDY, find_finding, path_in};
 pub use crate::goals::{GoalKey, goal_keys, mutant_keys};
 pub use crate::justifications::Justifications;
 pub use crate::names::Names;

@@ -25,7 +25,10 @@ fn count_in(json: &Json) -> Option<usize> {
 
 impl Names<'_> {
     pub(crate) fn encode(&self, shape: ShapeId, value: &Value) -> Json {
-        let one = |names: Vec<String>, shapes: &[ShapeId], at: u32, inner: &Value| json!({ &names[at as usize]: self.encode(shapes[at as usize], inner) });
+        let one = |names: Vec<String>, shapes: &[ShapeId], at: u32, inner: &Value| {
+            let (name, shape) = (&names[at as usize], shapes[at as usize]);
+            json!({ name: self.encode(shape, inner) })
+        };
         match (&self.unit.shapes[shape].form, value) {
             (_, Value::Null) => Json::Null,
             (_, Value::Alias(index)) => json!({ "alias": index }),
