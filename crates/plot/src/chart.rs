@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::axis::{Axis, Scale};
 use crate::series::{Mark, Series};
+use crate::svg::{LETTER_WIDTH, document, escape, text};
 
 /// Dark enough for white, and far apart for the common kinds of colour blindness.
 const PALETTE: [&str; 11] = [
@@ -13,7 +14,7 @@ const PALETTE: [&str; 11] = [
 const LEFT: f64 = 72.0;
 const TOP: f64 = 36.0;
 const BOTTOM: f64 = 48.0;
-pub(crate) const LETTER_WIDTH: f64 = 7.0;
+const LEGEND_PITCH: f64 = 18.0;
 
 #[derive(Clone, Debug)]
 pub struct Chart {
@@ -50,7 +51,7 @@ impl Chart {
         let longest = self.series.iter().map(|series| series.name.chars().count()).max().unwrap_or(0);
         let legend = if longest == 0 { 0.0 } else { 28.0 + longest as f64 * LETTER_WIDTH };
         let rows = self.series.iter().filter(|series| !series.name.is_empty()).count();
-        (LEFT + self.width + 24.0 + legend, TOP + self.height.max(rows as f64 * 18.0) + BOTTOM)
+        (LEFT + self.width + 24.0 + legend, TOP + self.height.max(rows as f64 * LEGEND_PITCH) + BOTTOM)
     }
 
     fn draw(&self) -> String {
@@ -76,7 +77,7 @@ impl Chart {
                 };
                 svg += &path(series, &colour, &key);
                 svg += &text(left + 24.0, legend_y + 4.0, "", &series.name);
-                legend_y += 18.0;
+                legend_y += LEGEND_PITCH;
             }
         }
         svg
@@ -129,15 +130,6 @@ pub fn panels(charts: &[Chart], columns: usize) -> String {
     document(&titles.join("; "), width, height, &body)
 }
 
-pub(crate) fn document(title: &str, width: f64, height: f64, body: &str) -> String {
-    format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
-         role=\"img\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\">\n<title>{}</title>\n\
-         <rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{body}</svg>\n",
-        escape(title)
-    )
-}
-
 /// Points that land on the same spot are drawn once, which bounds the size of the file.
 fn path(series: &Series, colour: &str, pixels: &[(f64, f64)]) -> String {
     let mut steps = String::new();
@@ -160,16 +152,6 @@ fn path(series: &Series, colour: &str, pixels: &[(f64, f64)]) -> String {
     format!(
         r#"<path d="{steps}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-linecap="round" stroke-linejoin="round"{dashes}/>"#
     )
-}
-
-pub(crate) fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
-    format!("<text x=\"{x:.1}\" y=\"{y:.1}\"{attributes}>{}</text>\n", escape(content))
-}
-
-/// Text that stays text in SVG and HTML, inside an attribute too.
-pub fn escape(text: &str) -> String {
-    let text = text.replace(|c: char| c.is_control() || c == '\u{fffe}' || c == '\u{ffff}', " ");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 #[cfg(test)]

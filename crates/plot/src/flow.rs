@@ -2,7 +2,7 @@
 //!
 //! Nothing can overlap in this layout, however tangled the graph, and the rows read like the source.
 
-use crate::chart::{LETTER_WIDTH, document, escape, text};
+use crate::svg::{LETTER_WIDTH, document, escape, text};
 
 const PITCH: f64 = 50.0;
 const BOX: f64 = 26.0;

@@ -13,8 +13,10 @@ mod axis;
 mod chart;
 mod flow;
 mod series;
+mod svg;
 
 pub use axis::Axis;
-pub use chart::{Chart, escape, panels};
+pub use chart::{Chart, panels};
 pub use flow::{Arrow, Flow, flows};
 pub use series::Series;
+pub use svg::escape;
