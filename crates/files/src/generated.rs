@@ -10,7 +10,9 @@ const DIGITS: usize = 16;
 
 /// Fails unless `path` is absent, or is a file that we wrote and nobody has edited since.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
-    let bytes = match fs::read(path) {
+    // A pipe or a device is none of ours, and reading one may never end.
+    let is_special = path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir());
+    let bytes = match if is_special { Ok(Vec::new()) } else { fs::read(path) } {
         Ok(bytes) => bytes,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         Err(error) => return Err(at(path, &error)),
@@ -107,5 +109,14 @@ mod tests {
 
         fs::write(&path, "int x;").unwrap();
         assert!(ours("four").unwrap_err().to_string().contains("not written by casewright"));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_pipe_is_refused_without_waiting_for_its_writer() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        assert_eq!(write_generated(&pipe, STAMP).unwrap_err().kind(), io::ErrorKind::AlreadyExists);
     }
 }

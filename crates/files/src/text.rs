@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::{fs, io};
 
+use crate::generated::at;
+
 /// Reads UTF-8, or UTF-16 with a byte order mark. Errors name the file and, for bad bytes, the line.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let bytes = fs::read(path).map_err(|e| io::Error::new(e.kind(), format!("{}: {e}", path.display())))?;
+    let bytes = fs::read(path).map_err(|error| at(path, &error))?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         let line = 1 + text.chars().take_while(|&c| c != '\u{fffd}').filter(|&c| c == '\n').count();
