@@ -1,5 +1,8 @@
 //! A parameter model, whichever format it was read from.
 
+use std::collections::HashMap;
+
+use crate::failure::suggestion;
 use crate::logic::{Logic, NodeId};
 
 /// For each parameter, the position of its value.
@@ -67,6 +70,8 @@ pub struct SubModel {
 #[derive(Default)]
 pub struct Model {
     pub parameters: Vec<Parameter>,
+    /// By the [`Syntax::key`] of their names.
+    columns: HashMap<String, usize>,
     pub logic: Logic,
     pub constraints: Vec<Constraint>,
     pub submodels: Vec<SubModel>,
@@ -106,6 +111,16 @@ pub fn number(text: &str) -> Option<f64> {
 }
 
 impl Model {
+    pub fn new(syntax: Syntax) -> Self {
+        Self { syntax, ..Self::default() }
+    }
+
+    /// No other parameter may have a name that counts as the same.
+    pub fn add_parameter(&mut self, parameter: Parameter) {
+        self.columns.insert(self.syntax.key(&parameter.name), self.parameters.len());
+        self.parameters.push(parameter);
+    }
+
     pub fn sizes(&self) -> Vec<usize> {
         self.parameters.iter().map(|parameter| parameter.values.len()).collect()
     }
@@ -119,11 +134,13 @@ impl Model {
         (0..self.parameters.len()).filter(|&column| !self.parameters[column].is_result).collect()
     }
 
-    /// The column that a user means, by the exact name if there is one.
     pub fn find_column(&self, name: &str) -> Option<usize> {
-        let key = self.syntax.key(name);
-        let alike = || self.names().position(|known| self.syntax.key(known) == key);
-        self.names().position(|known| known == name).or_else(alike)
+        self.columns.get(&self.syntax.key(name)).copied()
+    }
+
+    /// What to tell a user whose name [`Self::find_column`] does not find.
+    pub fn no_such_parameter(&self, name: &str) -> String {
+        format!("there is no parameter `{name}`{}", suggestion(name, self.names()))
     }
 
     /// The value that a user means: by any alias, with or without the negative prefix, or by its number.

@@ -145,8 +145,7 @@ fn parse_cell(model: &Model, text: &str) -> Result<Cell> {
     let (name, value) =
         text.split_once('=').ok_or_else(|| fail(format!("expected NAME=VALUE, found `{text}`")))?;
     let (name, value) = (name.trim(), value.trim());
-    let unknown = || fail(format!("there is no parameter `{name}`{}", suggestion(name, model.names())));
-    let column = model.find_column(name).ok_or_else(unknown)?;
+    let column = model.find_column(name).ok_or_else(|| fail(model.no_such_parameter(name)))?;
     let known = model.parameters[column].values.iter().map(|value| value.name());
     let unknown = || fail(format!("`{name}` has no value `{value}`{}", suggestion(value, known)));
     Ok((column, model.find_value(column, value).ok_or_else(unknown)?))

@@ -68,11 +68,8 @@ fn read_relation(reader: &mut Reader, line: usize, content: &str) -> Result<()> 
     let inner = content.split_once('(').and_then(|(_, rest)| rest.strip_suffix(')')?.rsplit_once(','));
     let parsed = inner.and_then(|(names, strength)| Some((names, strength.trim().parse().ok()?)));
     let (names, strength) = parsed.ok_or_else(|| fail("a relation is written `R1 : (A, B, C, 3)`".into()))?;
-    let column = |name: &str| {
-        let unknown =
-            || fail(format!("there is no parameter `{name}`{}", suggestion(name, reader.model.names())));
-        reader.column(name).ok_or_else(unknown)
-    };
+    let model = &reader.model;
+    let column = |name: &str| model.find_column(name).ok_or_else(|| fail(model.no_such_parameter(name)));
     let columns: std::collections::BTreeSet<_> =
         names.split(',').map(str::trim).map(column).collect::<Result<_>>()?;
     if !(1..=columns.len()).contains(&strength) {

@@ -121,7 +121,7 @@ impl Parser<'_, '_> {
         }
         let word =
             if quoted { self.tokens.enclosed(self.reader, '"')? } else { self.tokens.take().to_owned() };
-        if let Some(column) = self.reader.column(&word).filter(|_| !quoted) {
+        if let Some(column) = self.reader.model.find_column(&word).filter(|_| !quoted) {
             let Model { parameters, logic, .. } = &mut self.reader.model;
             let values = &parameters[column].values;
             let case =

@@ -30,8 +30,8 @@ pub struct Dialect {
 /// The format is told from the content, since all of them go by `.txt` or `.model` somewhere.
 pub fn read_model(path: &Path, dialect: Dialect, warnings: &mut Vec<String>) -> Result<Model> {
     let text = read_lines(path, Status::Model)?;
-    let model = Model { syntax: dialect.syntax, ..Model::default() };
-    let mut reader = Reader { file: path.display().to_string(), model, columns: HashMap::new(), warnings };
+    let model = Model::new(dialect.syntax);
+    let mut reader = Reader { file: path.display().to_string(), model, warnings };
     if acts::recognises(&text) {
         acts::read(&mut reader, &text)?;
     } else if ctwedge::recognises(&text) || path.extension().is_some_and(|extension| extension == "ctw") {
@@ -65,8 +65,6 @@ fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 struct Reader<'a> {
     file: String,
     model: Model,
-    /// By the key of their names.
-    columns: HashMap<String, usize>,
     warnings: &'a mut Vec<String>,
 }
 
@@ -77,10 +75,6 @@ impl Reader<'_> {
 
     fn warn(&mut self, line: usize, message: impl Display) {
         self.warnings.push(format!("{}:{line}: {message}", self.file));
-    }
-
-    fn column(&self, name: &str) -> Option<usize> {
-        self.columns.get(&self.model.syntax.key(name)).copied()
     }
 
     /// A value that is listed twice becomes one.
@@ -107,7 +101,7 @@ impl Reader<'_> {
         let Parameter { name, values, .. } = &parameter;
         let fault = if name.is_empty() {
             "this parameter has no name".to_owned()
-        } else if self.column(name).is_some() {
+        } else if self.model.find_column(name).is_some() {
             format!("there is already a parameter `{name}`; rename one of them")
         } else if values.iter().all(|value| value.negative) {
             format!("`{name}` needs at least one ordinary value")
@@ -120,9 +114,8 @@ impl Reader<'_> {
             "a name or value holds a tab or another control character; if tabs separate values, pass /d:tab"
                 .into()
         } else {
-            self.check_size(line, self.columns.len() + 1, values.len())?;
-            self.columns.insert(self.model.syntax.key(name), self.model.parameters.len());
-            self.model.parameters.push(parameter);
+            self.check_size(line, self.model.parameters.len() + 1, values.len())?;
+            self.model.add_parameter(parameter);
             return Ok(());
         };
         Err(self.error(Status::Model, line, fault))

@@ -2,7 +2,7 @@
 
 use super::tokens::Tokens;
 use super::{Reader, numbered_lines, pict_constraints};
-use crate::failure::{Result, Status, suggestion};
+use crate::failure::{Result, Status};
 use crate::model::{Parameter, SubModel, Syntax, Value, number};
 
 pub fn read(reader: &mut Reader, text: &str, as_pict: bool) -> Result<()> {
@@ -68,7 +68,8 @@ fn read_parameter(reader: &mut Reader, line: usize, content: &str) -> Result<()>
     }
     let mut values = Vec::new();
     for item in list.split(syntax.separator).map(str::trim) {
-        let reused = item.strip_prefix('<').and_then(|item| reader.column(item.strip_suffix('>')?));
+        let reused =
+            item.strip_prefix('<').and_then(|item| reader.model.find_column(item.strip_suffix('>')?));
         match reused {
             Some(column) => values.extend_from_slice(&reader.model.parameters[column].values),
             None => values.push(parse_value(item, syntax)),
@@ -102,16 +103,15 @@ fn read_submodel(reader: &mut Reader, line: usize, content: &str) -> Result<()> 
     let separator = if members.contains(',') { ',' } else { reader.model.syntax.separator };
     let mut columns = Vec::new();
     for name in members.split(separator).map(str::trim).filter(|name| !name.is_empty()) {
-        match reader.column(name) {
+        match reader.model.find_column(name) {
             Some(column) if columns.contains(&column) => {
                 reader.warn(line, format!("`{name}` is listed twice"))
             }
             Some(column) if reader.model.parameters[column].is_result => {}
             Some(column) => columns.push(column),
             None => {
-                let hint = suggestion(name, reader.model.names());
-                reader
-                    .warn(line, format!("the sub-model is skipped, as there is no parameter `{name}`{hint}"));
+                let cause = reader.model.no_such_parameter(name);
+                reader.warn(line, format!("the sub-model is skipped, as {cause}"));
                 return Ok(());
             }
         }

@@ -142,12 +142,10 @@ impl Parser<'_, '_> {
         }
         let domain = &self.domains[column];
         let pattern = literals[0].text.as_deref().filter(|_| relation == "LIKE").map(WildMatch::new);
+        let comparison = if relation == "IN" { "=" } else { relation };
         let passes = |value: &Comparable, literal: &Comparable| match (&pattern, &value.text) {
             (Some(pattern), Some(text)) => pattern.matches(text),
-            _ => relates(
-                relation.replace("IN", "=").as_str(),
-                value.compare(literal, literal.number.is_some()),
-            ),
+            _ => relates(comparison, value.compare(literal, literal.number.is_some())),
         };
         let test = |value: usize| literals.iter().any(|literal| passes(&domain[value], literal)) != negated;
         let condition = self.reader.model.logic.is(column, domain.len(), test);
@@ -227,10 +225,9 @@ impl Parser<'_, '_> {
     }
 
     fn resolve(&mut self, name: &str, line: usize) -> Result<Option<usize>> {
-        let column = self.reader.column(name);
+        let column = self.reader.model.find_column(name);
         if column.is_none() {
-            let message =
-                format!("there is no parameter `{name}`{}", suggestion(name, self.reader.model.names()));
+            let message = self.reader.model.no_such_parameter(name);
             if !self.as_pict {
                 return Err(self.reader.error(Status::Constraint, line, message));
             }
