@@ -86,3 +86,31 @@ fn markdown_row(cells: &[String]) -> String {
     }
     line
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Parameter, Value};
+    use crate::read::Dialect;
+    use crate::read::table::{Blank, Table};
+
+    #[test]
+    fn printed_rows_are_read_back() {
+        let awkward = [r"-IC:\inc", "'a_b'", "x|y", r"end\", r"\|", "\"quoted\", too"];
+        let mut model = Model::default();
+        for name in ["a|b", "-c"] {
+            let values = awkward.map(Value::named).to_vec();
+            model.add_parameter(Parameter { name: name.into(), values, ..Parameter::default() });
+        }
+        let rows: Vec<Row> = (0..awkward.len() as u32).map(|value| vec![value; 2]).collect();
+        for format in [Format::Tsv, Format::Csv, Format::Markdown] {
+            let mut file = tempfile::NamedTempFile::new().unwrap();
+            write_rows(&mut file, &model, &rows, format).unwrap();
+            let mut warnings = Vec::new();
+            let table = Table::read(file.path(), &model, Dialect::default(), &mut warnings).unwrap();
+            let read = table.partial_rows(&model, Blank::Value, &mut warnings);
+            assert_eq!(warnings, [""; 0]);
+            assert_eq!(Vec::from_iter(read.into_iter().map(|(_, row)| row)), rows);
+        }
+    }
+}

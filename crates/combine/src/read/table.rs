@@ -1,10 +1,16 @@
 //! Files of rows: seeds, suites and results. Columns are matched to parameters by name.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::{Dialect, read_lines};
 use crate::failure::{Result, Status, suggestion};
 use crate::model::{FREE, Model, Row};
+
+/// The layout of a file is judged on this many records.
+const RECORDS_SAMPLED: usize = 200;
+/// The header is among this many first records.
+const HEADER_WITHIN: usize = 10;
 
 /// A line's number and cells.
 type Record = (usize, Vec<String>);
@@ -39,7 +45,7 @@ impl Table {
         // Tabs without quoting come first: that is how suites are printed, and values may hold quotes.
         let layouts = [(b'\t', false), (b'\t', true), (b',', true), (b';', true), (b'|', true)];
         let merit = |&layout: &(u8, bool)| {
-            let first: Vec<_> = split(&text, layout).take(200).collect();
+            let first: Vec<_> = split(&text, layout).take(RECORDS_SAMPLED).collect();
             let Ok(table) = Self::new(String::new(), first, model) else { return (0, 0) };
             let cells = table.records.iter().flat_map(|(_, cells)| cells.iter().zip(&table.columns));
             let known =
@@ -57,10 +63,12 @@ impl Table {
 
     /// The header is the early line that names the most parameters; titles above it are passed over.
     pub fn new(file: String, mut records: Vec<Record>, model: &Model) -> Result<Self> {
-        let find = |name: &String| model.find_column(name).or_else(|| model.find_column(&unescape(name)));
+        let find = |name: &String| find_unescaped(name, |name| model.find_column(name));
         let columns_of = |(_, cells): &Record| cells.iter().map(find).collect::<Vec<_>>();
         let named = |&at: &usize| columns_of(&records[at]).iter().flatten().count();
-        let Some(at) = (0..records.len().min(10)).rev().max_by_key(named).filter(|at| named(at) > 0) else {
+        let Some(at) =
+            (0..records.len().min(HEADER_WITHIN)).rev().max_by_key(named).filter(|at| named(at) > 0)
+        else {
             let example = model.names().take(3).collect::<Vec<_>>().join(", ");
             return Err(
                 Status::Rows.because(format!("{file}:1: rows are read from TSV, CSV or Markdown, whose first line must name parameters, such as {example}"))
@@ -68,9 +76,8 @@ impl Table {
         };
         let header = records.drain(..=at).next_back().unwrap_or_default();
         let columns = columns_of(&header);
-        if let Some(twice) =
-            (0..columns.len()).find(|&i| columns[i].is_some() && columns[..i].contains(&columns[i]))
-        {
+        let mut seen = HashSet::new();
+        if let Some(twice) = columns.iter().position(|column| column.is_some_and(|c| !seen.insert(c))) {
             let message = format!("{file}:{}: the column `{}` appears twice", header.0, header.1[twice]);
             return Err(Status::Rows.because(message));
         }
@@ -122,14 +129,28 @@ impl Table {
 }
 
 fn find_value(model: &Model, column: usize, text: &str) -> Option<u32> {
-    model.find_value(column, text).or_else(|| model.find_value(column, &unescape(text)))
+    find_unescaped(text, |text| model.find_value(column, text))
 }
 
-/// Undoes what keeps a cell plain text: an apostrophe before it in CSV, backslashes in Markdown.
-fn unescape(text: &str) -> String {
-    let mut characters = text.strip_prefix('\'').unwrap_or(text).chars();
+/// Tries the cell as it stands, then without what keeps it plain text: an apostrophe before it in CSV,
+/// or backslashes in Markdown. Undoing both at once would spoil `-IC:\inc` and `'a_b'`.
+fn find_unescaped<T>(cell: &str, find: impl Fn(&str) -> Option<T>) -> Option<T> {
+    find(cell).or_else(|| find(cell.strip_prefix('\'')?)).or_else(|| find(&without_backslashes(cell)))
+}
+
+fn without_backslashes(text: &str) -> String {
+    let mut characters = text.chars();
     std::iter::from_fn(|| characters.next().and_then(|c| if c == '\\' { characters.next() } else { Some(c) }))
         .collect()
+}
+
+/// Trimmed. In Markdown, a bar after a backslash is part of its cell.
+fn cells(record: &csv::StringRecord, delimiter: u8) -> Vec<String> {
+    let escapes_bar = |piece: &str| {
+        delimiter == b'|' && piece.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
+    };
+    let pieces: Vec<&str> = record.iter().collect();
+    pieces.chunk_by(|piece, _| escapes_bar(piece)).map(|cell| cell.join("|").trim().to_owned()).collect()
 }
 
 fn split(text: &str, (delimiter, quoting): (u8, bool)) -> impl Iterator<Item = Record> {
@@ -141,7 +162,7 @@ fn split(text: &str, (delimiter, quoting): (u8, bool)) -> impl Iterator<Item = R
             position.line() as usize
                 + text.bytes().skip(position.byte() as usize).take_while(|&b| b == b'\n').count()
         });
-        (line, record.iter().map(|cell| cell.trim().to_owned()).collect::<Vec<_>>())
+        (line, cells(&record, delimiter))
     });
     records.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
 }
