@@ -206,10 +206,9 @@ impl Job {
         if pict.shows_seed {
             tell(&format!("Used seed: {}", seed.unwrap_or(0)));
         }
-        let year = std::time::Duration::from_secs(365 * 24 * 3600);
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let allowance = time.map_or(Allowance::Work(MOST_DEFAULT_WORK), |time| Allowance::Time {
-            deadline: self.started + time.min(year),
+            deadline: self.started + time,
             threads: jobs.map_or_else(cores, usize::from),
         });
         Effort { allowance, interrupt, rng: Rng::with_seed(seed.unwrap_or(0)) }

@@ -117,6 +117,7 @@ impl<'a> Plan<'a> {
     /// The problem for rows without negative values, unless there are no such rows.
     fn positive_problem(&self) -> Option<Problem> {
         let mut problem = self.problem.clone();
+        // The last condition is `single_fault`, which the stricter one replaces.
         problem.required.pop();
         problem.required.push(self.positive);
         (!self.has_negatives() || problem.oracle().allows(&[])).then_some(problem)
