@@ -132,7 +132,7 @@ impl Graph {
         self.edges_from(vertex).iter().copied().chain(self.twins(vertex))
     }
 
-    /// Each requirement among `span`, with the elements that carry it.
+    /// Each requirement among `span`, with the elements that carry it, each once.
     pub fn requirements(&self, span: Range<usize>) -> BTreeMap<&str, Vec<usize>> {
         let mut carriers = BTreeMap::<&str, Vec<usize>>::new();
         for element in span {
@@ -140,6 +140,7 @@ impl Graph {
                 carriers.entry(key).or_default().push(element);
             }
         }
+        carriers.values_mut().for_each(Vec::dedup);
         carriers
     }
 
