@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::spec::{self, Condition, Strategy};
 use crate::error::{Result, refuse, suggestion};
 use crate::graph::Graph;
+use crate::model::Element;
 
 /// What conditions look at besides visits.
 #[derive(Clone, Copy)]
@@ -93,10 +94,8 @@ impl Tally {
 impl Phase {
     fn bind(&mut self, graph: &Graph, model: usize, condition: &Condition) -> Result<Stop> {
         let span = graph.spans[model].clone();
-        let each = |is_edge, least_dependency: u64| {
-            let counts =
-                |&e: &usize| graph[e].is_edge == is_edge && graph[e].dependency >= least_dependency as f64;
-            span.clone().filter(counts).map(|element| vec![element]).collect()
+        let each = |counts: &dyn Fn(&Element) -> bool| {
+            span.clone().filter(|&element| counts(&graph[element])).map(|element| vec![element]).collect()
         };
         let mut bind_all = |parts: &[Condition]| {
             parts.iter().map(|part| self.bind(graph, model, part)).collect::<Result<_>>()
@@ -111,9 +110,11 @@ impl Phase {
                 self.path = predefined_path(graph, model)?;
                 return Ok(Stop::Path);
             }
-            Condition::EdgeCoverage(percent) => Tally::new(each(true, 0), *percent, false),
-            Condition::VertexCoverage(percent) => Tally::new(each(false, 0), *percent, false),
-            Condition::DependencyCoverage(least) => Tally::new(each(true, *least), 100, false),
+            Condition::EdgeCoverage(percent) => Tally::new(each(&|e| e.is_edge), *percent, false),
+            Condition::VertexCoverage(percent) => Tally::new(each(&|e| !e.is_edge), *percent, false),
+            Condition::DependencyCoverage(least) => {
+                Tally::new(each(&|e| e.is_edge && e.dependency >= *least as f64), 100, false)
+            }
             Condition::RequirementCoverage(percent) => {
                 Tally::new(graph.requirements(span.clone()).into_values().collect(), *percent, false)
             }
