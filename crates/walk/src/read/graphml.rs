@@ -8,6 +8,9 @@ use super::{MAX_DEPTH, line_at};
 use crate::error::{Result, refuse};
 use crate::model::{Element, Model};
 
+/// Each node's graphics are searched to the bottom, so nesting multiplies the work.
+const MAX_XML_DEPTH: usize = 3 * MAX_DEPTH;
+
 /// A property that the user declared in yEd.
 struct Key<'a> {
     id: &'a str,
@@ -18,17 +21,25 @@ struct Key<'a> {
 }
 
 pub fn parse(file: &str, text: &str) -> Result<Model> {
-    check_depth(file, text)?;
-    let xml = match Document::parse(text.trim_start()) {
+    // XML allows nothing before its declaration, but a pasted model often has a blank line there.
+    let indent = text.len() - text.trim_start().len();
+    let xml = match Document::parse(&text[indent..]) {
         Ok(xml) => xml,
-        Err(error) => refuse!("{file}:{}: this is not well-formed XML: {error}", error.pos().row),
+        Err(error) => {
+            let line = line_at(text, indent) + error.pos().row as usize - 1;
+            refuse!("{file}:{line}: this is not well-formed XML: {error}")
+        }
     };
     let root = xml.root_element();
+    let is_too_deep = |node: Node| node.ancestors().filter(Node::is_element).nth(MAX_XML_DEPTH).is_some();
+    if root.descendants().any(is_too_deep) {
+        refuse!("{file}: its XML elements are nested more than {MAX_XML_DEPTH} deep");
+    }
     if children(root, "graph").next().is_none() {
         refuse!("{file}: there is no <graph> in it");
     }
     let keys: Vec<Key> = children(root, "key").filter_map(key).collect();
-    let place = |node: Node| format!("{file}:{}", line_at(xml.input_text(), node.range().start));
+    let place = |node: Node| format!("{file}:{}", line_at(text, indent + node.range().start));
     let mut model = Model::default();
     let mut start_vertex = None;
     for node in root.descendants().filter(|node| is_vertex(*node) || node.tag_name().name() == "edge") {
@@ -65,23 +76,6 @@ pub fn parse(file: &str, text: &str) -> Result<Model> {
         }
     }
     Ok(model)
-}
-
-/// The XML parser recurses, so nesting is bounded before it runs.
-fn check_depth(file: &str, text: &str) -> Result<()> {
-    let mut depth = 0_usize;
-    for tag in text.split('<').skip(1).filter(|tag| !tag.starts_with(['!', '?'])) {
-        if tag.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if !tag.trim_end().ends_with("/>") && !tag.split('>').next().is_some_and(|t| t.ends_with('/'))
-        {
-            depth += 1;
-        }
-        if depth > 3 * MAX_DEPTH {
-            refuse!("{file}: its XML elements are nested more than {} deep", 3 * MAX_DEPTH);
-        }
-    }
-    Ok(())
 }
 
 fn children<'a, 'x>(node: Node<'a, 'x>, name: &'static str) -> impl Iterator<Item = Node<'a, 'x>> {
