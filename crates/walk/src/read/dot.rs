@@ -1,6 +1,7 @@
 //! Graphviz DOT, for state models and for Mealy machines.
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use super::MAX_DEPTH;
 use super::label::{self, Names};
@@ -30,6 +31,13 @@ pub struct Arrow {
     pub line: usize,
 }
 
+/// What `node [...]` and `edge [...]` have set so far. A subgraph begins with those around it.
+#[derive(Default, Clone)]
+struct Defaults {
+    node: Look,
+    edge: Look,
+}
+
 struct Token {
     text: String,
     is_word: bool,
@@ -52,7 +60,7 @@ impl Drawing {
             return parser.expected("`digraph`");
         }
         parser.word();
-        parser.block(0)?;
+        parser.block(0, Defaults::default())?;
         let mut drawing = parser.drawing;
         drawing.take_entry();
         Ok(drawing)
@@ -64,13 +72,14 @@ impl Drawing {
             let name = look.label.as_ref().unwrap_or(id);
             id.starts_with("__start") || name.is_empty() || name.eq_ignore_ascii_case("start") || look.is_dot
         };
-        let entry = self.nodes.iter().filter(looks_like_marker).find_map(|(id, _)| {
-            let mut touching = self.arrows.iter().enumerate().filter(|(_, a)| a.from == *id || a.to == *id);
-            touching
-                .next()
-                .filter(|(_, arrow)| arrow.to != *id && touching.next().is_none())
-                .map(|(at, _)| at)
-        });
+        // For each node, the one arrow that touches it; `None` if several do, or one leads to it.
+        let mut only_exit = FxHashMap::<&str, Option<usize>>::default();
+        for (at, arrow) in self.arrows.iter().enumerate() {
+            only_exit.entry(&arrow.from).and_modify(|exit| *exit = None).or_insert(Some(at));
+            only_exit.insert(&arrow.to, None);
+        }
+        let entry =
+            self.nodes.iter().filter(looks_like_marker).find_map(|(id, _)| *only_exit.get(id.as_str())?);
         self.entry = entry.map(|at| self.arrows.remove(at));
         if let Some(entry) = &self.entry {
             self.nodes.shift_remove(&entry.from);
@@ -150,36 +159,36 @@ impl Parser<'_> {
     }
 
     /// Reads `{ statements }` and returns the nodes named in it.
-    fn block(&mut self, depth: usize) -> Result<Vec<String>> {
+    fn block(&mut self, depth: usize, mut defaults: Defaults) -> Result<Vec<String>> {
         if depth > MAX_DEPTH {
             refuse!("{}:{}: subgraphs are nested more than {MAX_DEPTH} deep", self.file, self.line());
         }
         if !self.eat("{") {
             return self.expected("`{`");
         }
-        let (mut named, mut node_look, mut edge_look) = (Vec::new(), Look::default(), Look::default());
+        let mut named = Vec::new();
         while !self.eat("}") {
             if self.eat("node") {
-                self.attributes(&mut node_look)?;
+                self.attributes(&mut defaults.node)?;
             } else if self.eat("edge") {
-                self.attributes(&mut edge_look)?;
+                self.attributes(&mut defaults.edge)?;
             } else if self.eat("graph") {
                 self.attributes(&mut Look::default())?;
             } else if self.tokens.get(self.at + 1).is_some_and(|next| next.text == "=" && !next.is_word) {
                 self.at += 3;
             } else if !self.eat(";") {
-                named.extend(self.chain(depth, &node_look, edge_look.clone())?);
+                named.extend(self.chain(depth, &defaults)?);
             }
         }
         Ok(named)
     }
 
     /// Reads `a -> b -> { c d } [attributes]`, or a node with its attributes.
-    fn chain(&mut self, depth: usize, node_look: &Look, mut look: Look) -> Result<Vec<String>> {
+    fn chain(&mut self, depth: usize, defaults: &Defaults) -> Result<Vec<String>> {
         let line = self.line();
-        let mut groups = vec![self.nodes(depth, node_look)?];
+        let mut groups = vec![self.nodes(depth, defaults)?];
         while self.eat("->") {
-            groups.push(self.nodes(depth, node_look)?);
+            groups.push(self.nodes(depth, defaults)?);
         }
         if let [nodes] = &groups[..] {
             let before = self.at;
@@ -191,6 +200,7 @@ impl Parser<'_> {
                 self.drawing.nodes[node] = look;
             }
         }
+        let mut look = defaults.edge.clone();
         self.attributes(&mut look)?;
         for pair in groups.windows(2) {
             for (from, to) in pair[0].iter().flat_map(|from| pair[1].iter().map(move |to| (from, to))) {
@@ -205,12 +215,12 @@ impl Parser<'_> {
         Ok(groups.concat())
     }
 
-    fn nodes(&mut self, depth: usize, look: &Look) -> Result<Vec<String>> {
+    fn nodes(&mut self, depth: usize, defaults: &Defaults) -> Result<Vec<String>> {
         if self.eat("subgraph") || self.sees("{") {
             self.word();
-            return self.block(depth + 1);
+            return self.block(depth + 1, defaults.clone());
         }
-        let mut nodes = Vec::new();
+        let (mut nodes, look) = (Vec::new(), &defaults.node);
         while nodes.is_empty() || self.eat(",") {
             let Some(id) = self.word() else { return self.expected("a node") };
             while self.eat(":") {
@@ -252,8 +262,8 @@ fn tokenize(file: &str, text: &str) -> Result<Vec<Token>> {
             Some(first.len_utf8())
         } else if first == '#' || rest.starts_with("//") {
             Some(rest.find('\n').unwrap_or(rest.len()))
-        } else if rest.starts_with("/*") {
-            rest.find("*/").map(|end| end + 2)
+        } else if let Some(comment) = rest.strip_prefix("/*") {
+            comment.split_once("*/").map(|(_, after)| rest.len() - after.len())
         } else if first == '"' || first == '<' {
             (if first == '"' { quoted(rest) } else { html(rest) }).map(|(text, length)| {
                 push(text, true, true);
