@@ -72,7 +72,7 @@ pub fn tour(graph: &Graph, program: &Program, criterion: Criterion, limits: Limi
         return Err(error.clone());
     }
     let obstacles = Obstacles::new(graph, &simulator, &plan.reached, plan.searched);
-    let too_long = || format!("no test of {} edges reaches it", limits.max_length.unwrap_or_default());
+    let too_long = format!("no test of {} edges reaches it", limits.max_length.unwrap_or_default());
     let keys: Vec<&str> = requirements.keys().copied().collect();
     let mut gaps = Vec::new();
     for (goal, group) in groups.iter().enumerate() {
@@ -83,25 +83,13 @@ pub fn tour(graph: &Graph, program: &Program, criterion: Criterion, limits: Limi
             if criterion == Criterion::Requirements {
                 what = format!("requirement {} on {what}", keys[goal]);
             }
-            gaps.push((what, if is_reached { too_long() } else { obstacles.why(group[0], "the start") }));
+            gaps.push((
+                what,
+                if is_reached { too_long.clone() } else { obstacles.why(group[0], "the start") },
+            ));
         }
     }
-    for (goal, &(first, second)) in
-        plan.pairs.iter().enumerate().filter(|&(goal, _)| !plan.met.contains(goal))
-    {
-        let why = match [first, second].into_iter().find(|&edge| !plan.reached[edge]) {
-            Some(edge) => format!("{} cannot be taken", graph[edge].title()),
-            None if plan.reachable.contains(goal) => too_long(),
-            None => {
-                let scope = plan
-                    .searched
-                    .map(|states| format!(" in the {states} states searched"))
-                    .unwrap_or_default();
-                format!("the guard [{}] is never true at that point{scope}", graph[second].guard)
-            }
-        };
-        gaps.push((format!("{} then {}", graph.describe(first), graph.describe(second)), why));
-    }
+    gaps.extend(missed_pairs(graph, &plan, &too_long));
     Ok(Tour {
         criterion,
         covered: plan.met.count_ones(..),
@@ -112,6 +100,20 @@ pub fn tour(graph: &Graph, program: &Program, criterion: Criterion, limits: Limi
         gaps,
         warnings: simulator.failures.into_values().collect(),
     })
+}
+
+/// The pairs of edges that the plan lacks, and why. `too_long` is the reason for one beyond the length limit.
+fn missed_pairs(graph: &Graph, plan: &Plan, too_long: &str) -> Vec<(String, String)> {
+    let scope = plan.searched.map(|states| format!(" in the {states} states searched")).unwrap_or_default();
+    let gap = |(goal, &(first, second)): (usize, &(usize, usize))| {
+        let why = match [first, second].into_iter().find(|&edge| !plan.reached[edge]) {
+            Some(edge) => format!("{} cannot be taken", graph[edge].title()),
+            None if plan.reachable.contains(goal) => too_long.to_owned(),
+            None => format!("the guard [{}] is never true at that point{scope}", graph[second].guard),
+        };
+        (format!("{} then {}", graph.describe(first), graph.describe(second)), why)
+    };
+    plan.pairs.iter().enumerate().filter(|&(goal, _)| !plan.met.contains(goal)).map(gap).collect()
 }
 
 struct Builder<'a> {
@@ -170,7 +172,11 @@ impl Builder<'_> {
         };
         let limits = self.planner.limits;
         let spent = opening.iter().filter(|&&element| graph[element].is_edge).count();
-        self.planner.limits.max_length = limits.max_length.map(|limit| (limit - spent).max(1));
+        if limits.max_length == Some(spent) {
+            let cause = format!("a test gets there only after {}", graph.describe(opening[0]));
+            refuse!("{}: {cause}, so --max-length must be more than {spent}", graph.locate(start));
+        }
+        self.planner.limits.max_length = limits.max_length.map(|limit| limit - spent);
         let plan = self.planner.plan(&goals, Origin::Start(start), valuation);
         self.planner.limits = limits;
         plan
