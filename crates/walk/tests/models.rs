@@ -129,6 +129,7 @@ fn bad_models_are_reported_with_their_place() {
         ),
         ("d.json", "{\"models\":\n[}", "d.json:2:2: "),
         ("d.graphml", "<graphml>\n<graph></graphml>", "d.graphml:2: "),
+        ("d.graphml", "\n\n<graphml>\n<graph></graphml>", "d.graphml:4: "),
         ("d.mmd", "stateDiagram-v2\nA -> B", "d.mmd:2: "),
         ("d.dot", "digraph {\na -> }", "d.dot:2: "),
     ] {
@@ -238,4 +239,59 @@ fn a_tour_is_replanned_when_the_client_changes_data() {
     (0..4).for_each(|_| _ = machine.step().unwrap());
     machine.set_data("n = 4").unwrap();
     assert_eq!(finish(&mut machine).unwrap(), ["up", "A", "out", "B"]);
+}
+
+#[test]
+fn a_requirement_named_twice_on_one_edge_counts_once() {
+    let model = diagram(
+        "A --> B : x REQTAG=R, R\nA --> C : y REQTAG=S, S\nB --> A : z\nC --> D : w REQTAG=R, R\n\
+         A --> E : u REQTAG=S, T, T",
+    );
+    let tour = cover::tour(&model, &Program::new(&model), Criterion::Requirements, Limits::default());
+    assert_eq!(tour.unwrap().summary(&model), "3 of 3 requirements   1 test   3 steps   optimal");
+}
+
+#[test]
+fn edge_coverage_ignores_dependencies() {
+    let mut ring = diagram(RING);
+    ring.elements.iter_mut().for_each(|element| element.dependency = -1.0);
+    assert_eq!(walk(ring, "random(edge_coverage(100))").unwrap(), "A ab B bc C ca A");
+}
+
+#[test]
+fn a_leap_does_not_make_a_test_too_long() {
+    let models = ["[*] --> A : go", "C --> D : cd"]
+        .map(|lines| read::parse("m.mmd", &format!("stateDiagram\n{lines}")));
+    let linked = Graph::link(models.into_iter().flat_map(|file| file.unwrap().models).collect()).unwrap();
+    let within = |limit| {
+        let limits = Limits { max_length: Some(limit), ..Limits::default() };
+        cover::tour(&linked, &Program::new(&linked), Criterion::Edges, limits).map(|tour| tour.covered)
+    };
+    assert_eq!(within(2), Ok(2));
+    assert!(within(1).unwrap_err().to_string().ends_with("--max-length must be more than 1"));
+}
+
+#[test]
+fn only_elements_count_as_nesting_in_graphml() {
+    let read = |content: String| {
+        graph("m.graphml", &format!("<graphml><graph><node id='a'>{content}</node></graph></graphml>"))
+    };
+    let nested = |depth: usize| "<a>/>".repeat(depth - 3) + &"</a>".repeat(depth - 3);
+    assert!(read(format!("<data><![CDATA[{}]]></data>", "line<br>".repeat(400))).is_ok());
+    assert!(read(nested(300)).is_ok());
+    assert!(read(nested(301)).err().unwrap().to_string().ends_with("nested more than 300 deep"));
+}
+
+#[test]
+fn a_dot_subgraph_inherits_defaults_and_keeps_its_own() {
+    let text = "digraph { edge [label=go]; { a -> b; edge [label=back]; b -> a } /*/ c */ b -> b }";
+    let edges = &read::parse("m.dot", text).unwrap().models[0].edges;
+    assert_eq!(Vec::from_iter(edges.iter().map(|edge| &edge.name)), ["go", "back", "go"]);
+}
+
+#[test]
+fn a_dot_start_marker_has_one_arrow_out_and_none_in() {
+    let text = r#"digraph { node [label=""]; a -> a; b -> a; b -> c; marker -> c }"#;
+    let model = &read::parse("m.dot", text).unwrap().models[0];
+    assert_eq!((&*model.start_id, model.vertices.len(), model.edges.len()), ("c", 3, 3));
 }
