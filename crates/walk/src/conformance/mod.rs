@@ -30,8 +30,14 @@ pub struct Suite {
     /// The specification with equivalent states merged.
     pub machine: Mealy,
     children: FxHashMap<(u32, u32), u32>,
-    /// Parent, last input, and whether it is a leaf. Node 0 is the empty sequence.
-    nodes: Vec<(u32, u32, bool)>,
+    /// Node 0 is the empty sequence.
+    nodes: Vec<Prefix>,
+}
+
+struct Prefix {
+    parent: u32,
+    last_input: u32,
+    is_leaf: bool,
 }
 
 impl Suite {
@@ -47,7 +53,8 @@ impl Suite {
     /// `None` if it grows too large.
     fn of_minimal(machine: Mealy, method: Method, extra_states: usize) -> Option<Self> {
         let (table, tree) = (machine.table.clone(), SplittingTree::of(&machine));
-        let mut suite = Self { machine, children: FxHashMap::default(), nodes: vec![(0, 0, true)] };
+        let empty = Prefix { parent: 0, last_input: 0, is_leaf: true };
+        let mut suite = Self { machine, children: FxHashMap::default(), nodes: vec![empty] };
         let mut access = vec![0];
         for (state, row) in table.iter().enumerate() {
             for (input, transition) in row.iter().enumerate() {
@@ -85,18 +92,18 @@ impl Suite {
             return None;
         }
         Some(*self.children.entry((parent, input as u32)).or_insert_with(|| {
-            self.nodes[parent as usize].2 = false;
-            self.nodes.push((parent, input as u32, true));
+            self.nodes[parent as usize].is_leaf = false;
+            self.nodes.push(Prefix { parent, last_input: input as u32, is_leaf: true });
             self.nodes.len() as u32 - 1
         }))
     }
 
     /// The inputs of each test. Every test begins with a reset.
     pub fn tests(&self) -> impl Iterator<Item = Vec<usize>> {
-        self.nodes.iter().filter(|(_, _, is_leaf)| *is_leaf).map(|leaf| {
-            let up = |&&(parent, ..): &&(u32, u32, bool)| (parent != 0).then(|| &self.nodes[parent as usize]);
+        self.nodes.iter().filter(|node| node.is_leaf).map(|leaf| {
+            let up = |node: &&Prefix| (node.parent != 0).then(|| &self.nodes[node.parent as usize]);
             let mut inputs: Vec<usize> =
-                std::iter::successors(Some(leaf), up).map(|node| node.1 as usize).collect();
+                std::iter::successors(Some(leaf), up).map(|node| node.last_input as usize).collect();
             inputs.reverse();
             inputs
         })

@@ -11,6 +11,7 @@ use crate::script::{Simulator, Valuation};
 /// `quick_random` draws its next goal from those near the nearest. The effort is shared among all
 /// elements, so that in a small model every goal is near.
 const QUICK_EFFORT: usize = 1_000_000;
+const MAX_QUICK_BREADTH: usize = 2000;
 const GOALS_NAMED: usize = 10;
 
 fn phases(agendas: &[Agenda]) -> impl Iterator<Item = &Phase> {
@@ -134,7 +135,7 @@ impl Machine {
         let own =
             Some(self.current_model()).filter(|&m| self.progress.agendas[m].phase().is_some_and(has_goals));
         let breadth = if strategy == Strategy::Quick {
-            (QUICK_EFFORT / self.graph.elements.len()).min(2000)
+            (QUICK_EFFORT / self.graph.elements.len()).min(MAX_QUICK_BREADTH)
         } else {
             0
         };

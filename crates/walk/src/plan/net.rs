@@ -145,10 +145,8 @@ impl Islands {
         node
     }
 
-    /// False if they were one already.
-    pub fn join(&mut self, a: usize, b: usize) -> bool {
+    pub fn join(&mut self, a: usize, b: usize) {
         let (a, b) = (self.find(a), self.find(b));
         self.0[a.max(b)] = a.min(b);
-        a != b
     }
 }

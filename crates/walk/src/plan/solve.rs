@@ -14,6 +14,11 @@ use super::{Size, exact, landmarks, rural};
 pub const EXACT_ARCS: usize = 20_000;
 /// Up to this many arcs it is quicker than trying heuristics first.
 const TINY_ARCS: usize = 300;
+/// Rounds of local search that may bring nothing: before the linear programme, on a tiny net and on
+/// another, and when nothing else is left to try.
+const TINY_PATIENCE: usize = 2;
+const FIRST_PATIENCE: usize = 30;
+const LAST_PATIENCE: usize = 2000;
 
 pub struct Solved {
     pub paths: Paths,
@@ -85,7 +90,8 @@ pub fn solve(problem: &Problem, floor: Size, deadline: Instant, rng: &mut Rng) -
     };
     let arcs = problem.net.arcs.len();
     if arcs <= EXACT_ARCS {
-        heuristics(&mut best, if arcs <= TINY_ARCS { 2 } else { 30 }, share(deadline, 4));
+        let patience = if arcs <= TINY_ARCS { TINY_PATIENCE } else { FIRST_PATIENCE };
+        heuristics(&mut best, patience, share(deadline, 4));
         if !best.is_optimal() {
             let verdict = exact::improve(problem, best.size, best.bound, share(deadline, 2));
             verdict.better.into_iter().for_each(|paths| _ = best.offer(problem, paths));
@@ -97,7 +103,7 @@ pub fn solve(problem: &Problem, floor: Size, deadline: Instant, rng: &mut Rng) -
         through_landmarks.tour.into_iter().for_each(|paths| _ = best.offer(problem, paths));
         best.bound = best.bound.max(through_landmarks.size);
     }
-    heuristics(&mut best, 2000, deadline);
+    heuristics(&mut best, LAST_PATIENCE, deadline);
     best
 }
 

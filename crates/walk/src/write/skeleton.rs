@@ -38,7 +38,7 @@ impl<'a> Steps<'a> {
         Self { graph, functions }
     }
 
-    /// The function and the name of each named step of `test`.
+    /// The function of each named step of `test`.
     fn calls(&self, test: &[usize]) -> impl Iterator<Item = &str> {
         let key = |&element: &usize| (self.graph.model_of(element), self.graph[element].name.as_str());
         test.iter().map(key).filter_map(|key| self.functions.get(&key)).map(|(function, _)| function.as_str())
