@@ -15,6 +15,8 @@ mod run;
 mod sequence;
 mod shape;
 mod suite;
+#[cfg(test)]
+mod tests;
 mod types;
 mod unit;
 mod value;

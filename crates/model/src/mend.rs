@@ -2,6 +2,9 @@
 
 use crate::{Buffer, Extent, Form, MAX_BUFFER_BYTES, MAX_ITEMS, ShapeId, Unit, Value, read_raw, write_raw};
 
+/// A length that is too large for its buffer is halved until it fits, starting no higher than this.
+const LARGEST_HALVED_LENGTH: i128 = 1 << 20;
+
 impl Unit {
     /// The value that a person would write if the slot did not matter.
     pub fn simplest(&self, shape: ShapeId) -> Value {
@@ -140,8 +143,9 @@ impl Unit {
         for (at, &member) in members.iter().enumerate() {
             match (&self.shapes[member].form, &values[at]) {
                 (Form::Number(domain), &Value::Number(raw)) => {
-                    let limit =
-                        domain.at_most.and_then(|other| self.length_in(members[other], &values[other]));
+                    // A negative capacity is only a mark, and leaves no room.
+                    let room = |other: usize| Some(self.length_in(members[other], &values[other])?.max(0));
+                    let limit = domain.at_most.and_then(room);
                     if let Some(limit) = limit.filter(|&limit| domain.number.rank(raw) > limit) {
                         values[at] = Value::Number(domain.number.at_rank(limit));
                     }
@@ -167,12 +171,13 @@ impl Unit {
             return;
         }
         let length = |at: usize| self.length_in(members[at], &values[at]);
-        let others: i128 = lengths[1..].iter().map(|&other| length(other).unwrap_or(1).max(1)).product();
+        let factors = lengths[1..].iter().map(|&other| length(other).unwrap_or(1).max(1));
+        let others = usize::try_from(factors.fold(1, i128::saturating_mul)).unwrap_or(usize::MAX);
         // A square's side cannot follow its area, and a negative length stays a mark for "terminated".
         if !lengths[1..].contains(&lengths[0]) && length(lengths[0]).is_none_or(|length| length >= 0) {
             let unit = if *in_bytes { self.element_size(buffer) } else { 1 };
             let total = self.count(buffer, &values[at]) * unit;
-            self.set_length(members[lengths[0]], &mut values[lengths[0]], total / others as usize);
+            self.set_length(members[lengths[0]], &mut values[lengths[0]], total / others);
         }
     }
 
@@ -200,7 +205,11 @@ impl Unit {
                 let count = count.min(self.count_range(buffer).1 as u128) as usize;
                 return self.resize(buffer, &mut values[at], count);
             }
-            self.set_length(members[largest], &mut values[largest], (factor / 2).min(1 << 20) as usize);
+            self.set_length(
+                members[largest],
+                &mut values[largest],
+                (factor / 2).min(LARGEST_HALVED_LENGTH) as usize,
+            );
             if self.length_in(members[largest], &values[largest]) == Some(factor) {
                 return;
             }

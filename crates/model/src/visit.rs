@@ -101,7 +101,7 @@ impl Unit {
         }
     }
 
-    /// The slot at `path`, if the test still has one there.
+    /// The slot at `path`, if the test still has one there. A root past the last wraps round.
     pub fn slot<'t>(&self, test: &'t Test, path: &[u32]) -> Option<(ShapeId, &'t Value)> {
         let root = test.root(self, (*path.first()? as usize).checked_rem(test.root_count())?);
         path[1..].iter().try_fold(root, |(shape, value), &child| {
