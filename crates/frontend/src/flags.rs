@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use casewright_files::read_text;
 use casewright_model::SourceFile;
 
+use crate::target;
+
 const DEEPEST_RESPONSE_FILE: usize = 8;
-/// Marks a file that is built for a target whose types the host does not have.
-const FOREIGN_TARGET: &str = "-DCASEWRIGHT_FOREIGN_TARGET=";
 
 /// Flags that take a path, joined or as the next word.
 const WITH_PATH: &[&str] = &["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"];
@@ -48,7 +48,7 @@ pub(crate) fn with_compiler(
     let path = folder.join(path);
     let words = expand(flags, &folder, DEEPEST_RESPONSE_FILE)?;
     // Defaults go first, so that the build's own choice overrules them.
-    let mut kept = target_flags(compiler, &words);
+    let mut kept = target::flags(compiler, &words);
     let mut words = words.iter().map(String::as_str);
     while let Some(word) = words.next() {
         let mut value = |flag: &str| match &word[flag.len()..] {
@@ -115,48 +115,4 @@ fn expand(flags: &[String], folder: &Path, depth: usize) -> Result<Vec<String>> 
         }
     }
     Ok(words)
-}
-
-/// The flags that make the host's `char` and enumerations the target's, and a mark if its widths differ.
-fn target_flags(compiler: &str, words: &[String]) -> Vec<String> {
-    let has = |prefix: &str| words.iter().any(|word| word.starts_with(prefix));
-    let named = words.iter().find_map(|word| word.strip_prefix("--target="));
-    let named = named.or(words.windows(2).find(|pair| pair[0] == "-target").map(|pair| pair[1].as_str()));
-    let from_compiler = compiler
-        .rsplit('/')
-        .next()
-        .and_then(|name| Some(name.rsplit_once("-gcc").or(name.rsplit_once("-clang"))?.0));
-    let implied = [
-        ("-mthumb", "arm-none-eabi"),
-        ("-mcpu=cortex-m", "arm-none-eabi"),
-        ("-march=rv32", "riscv32"),
-        ("-m32", "i386"),
-    ];
-    let implied = implied.iter().find(|(flag, _)| has(flag)).map(|(_, target)| *target);
-    let Some(target) = named.or(from_compiler.filter(|_| !has("-m32"))).or(implied) else {
-        return Vec::new();
-    };
-    let is = |prefixes: &str| prefixes.split(' ').any(|prefix| target.starts_with(prefix));
-    let mut flags = Vec::new();
-    if is("arm thumb aarch64 riscv powerpc ppc s390 xtensa") && !target.contains("apple") {
-        flags.push("-funsigned-char".into());
-    }
-    if is("arm thumb") && target.ends_with("none-eabi") && !compiler.contains("clang") {
-        flags.push("-fshort-enums".into());
-    }
-    let machine: String =
-        target.chars().take_while(|letter| letter.is_ascii_alphanumeric() || *letter == '_').collect();
-    if !(machine.contains("64") || is("s390x")) || target.contains("mingw") || has("-march=rv32") {
-        flags.push(format!("{FOREIGN_TARGET}{machine}"));
-    }
-    flags
-}
-
-pub(crate) fn notes(file: &SourceFile) -> Vec<String> {
-    let note = |target| {
-        format!(
-            "the build is for {target}, but the results are the host's: `int` has 32 bits, and `long` and pointers have 64"
-        )
-    };
-    file.flags.iter().filter_map(|flag| flag.strip_prefix(FOREIGN_TARGET)).map(note).collect()
 }

@@ -17,6 +17,7 @@ mod names;
 mod project;
 mod read;
 mod syntax;
+mod target;
 mod thunk;
 
 use anyhow::{Result, ensure};

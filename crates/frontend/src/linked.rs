@@ -164,6 +164,11 @@ impl<'a> Linked<'a> {
         self.files[0]
     }
 
+    /// The routine that a node of this file calls, if it is a direct call.
+    pub fn callee(&self, file: usize, node: &Node) -> Option<usize> {
+        node.callee().map(|index| self.routine_ids[file][index])
+    }
+
     /// The declaration that a test sees, or else the best one, with its file.
     pub fn declared(&self, routine: usize) -> (&'a Parsed, &'a Declaration) {
         let routine = &self.routines[routine];

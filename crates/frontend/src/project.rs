@@ -109,9 +109,8 @@ pub fn needed_files(all: &[(&Path, &Symbols)], under_test: usize) -> Vec<usize> 
     let mut defined: FxHashSet<&str> = exports(under_test).collect();
     let mut pending: Vec<&str> = imports(under_test).collect();
     pending.extend(all[under_test].1.life_cycle.iter().map(String::as_str));
-    let inner = &all[under_test].1.inner;
-    let callers =
-        (0..all.len()).filter(|&index| imports(index).any(|symbol| inner.iter().any(|name| name == symbol)));
+    let inner: FxHashSet<&str> = all[under_test].1.inner.iter().map(String::as_str).collect();
+    let callers = (0..all.len()).filter(|&index| imports(index).any(|symbol| inner.contains(symbol)));
     pending.extend(callers.filter_map(|index| exports(index).next()));
     let (mut chosen, mut next) = (Vec::new(), 0);
     while let Some(&symbol) = pending.get(next) {

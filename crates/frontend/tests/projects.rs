@@ -45,6 +45,7 @@ fn a_cross_build_keeps_its_char_and_enums_and_gets_a_note() {
     let files = compile_commands(&project.path("")).unwrap();
     assert_eq!(files.iter().map(|file| &file.path).collect::<Vec<_>>(), [&project.path("a.c")]);
     let analysis = casewright_frontend::analyse(&[&parse(&files[0]).unwrap()], &Options::default()).unwrap();
+    assert!(analysis.unit.has_other_widths);
     assert!(analysis.unit.notes[0].starts_with("the build is for arm, but the results are the host's"));
     assert_compiles(&analysis);
 }

@@ -1,5 +1,7 @@
 //! Assertions, and which of them are a function's preconditions.
 
+use std::collections::BTreeSet;
+
 use crate::linked::Linked;
 use crate::syntax::{Binary, Node, Op};
 
@@ -9,9 +11,7 @@ const WRAPPER_DEPTH: usize = 3;
 /// Whether this statement does nothing but report a failure, perhaps after printing.
 fn always_ends(linked: &Linked, file: usize, node: &Node) -> bool {
     match node.op {
-        Op::Call { .. } => node
-            .callee()
-            .is_some_and(|index| linked.routines[linked.routine_ids[file][index]].reports_failure()),
+        Op::Call { .. } => linked.callee(file, node).is_some_and(|id| linked.routines[id].reports_failure()),
         Op::Other | Op::Cast | Op::Binary(Binary::Comma) => {
             node.children.iter().any(|child| always_ends(linked, file, child))
         }
@@ -38,16 +38,20 @@ fn has_effect(node: &Node) -> bool {
 
 /// The lines, in the file under test, of the assertions that say what this function's caller owes it.
 pub fn precondition_lines(linked: &Linked, routine: usize) -> Vec<u32> {
-    let mut lines = Vec::new();
-    collect(linked, routine, WRAPPER_DEPTH, &mut lines);
-    lines.sort_unstable();
-    lines.dedup();
-    lines
+    let (mut lines, mut seen) = (BTreeSet::new(), BTreeSet::from([routine]));
+    // Level by level, so that each routine is read once, and at its least depth.
+    let mut level = vec![routine];
+    for _ in 0..=WRAPPER_DEPTH {
+        let wrapped = level.into_iter().flat_map(|id| add_own_lines(linked, id, &mut lines));
+        level = wrapped.filter(|&id| seen.insert(id)).collect();
+    }
+    lines.into_iter().collect()
 }
 
-fn collect(linked: &Linked, id: usize, depth: usize, lines: &mut Vec<u32>) {
-    let routine = &linked.routines[id];
-    let Some(body) = routine.body() else { return };
+/// Adds the lines of the routine's own preconditions, and returns those that it passes its parameters to.
+fn add_own_lines(linked: &Linked, id: usize, lines: &mut BTreeSet<u32>) -> Vec<usize> {
+    let (routine, mut wrapped) = (&linked.routines[id], Vec::new());
+    let Some(body) = routine.body() else { return wrapped };
     let parameters = routine.declaration.parameters.len();
     let mut changed = vec![false; body.locals.len()];
     let mut at_entry = true;
@@ -60,37 +64,48 @@ fn collect(linked: &Linked, id: usize, depth: usize, lines: &mut Vec<u32>) {
                 _ => false,
             })
         };
+        let passes_on = |arguments: &[Node]| {
+            let mut varying = arguments.iter().filter(|argument| argument.constant().is_none()).peekable();
+            varying.peek().is_some()
+                && varying
+                    .all(|argument| argument.without_casts().children.is_empty() && is_callers(argument))
+        };
         statement.each(&mut |node| {
             if is_assertion(linked, routine.file, node) && routine.declaration.in_main_file {
                 if (at_entry && !has_effect(node)) || is_callers(&node.children[0]) {
-                    node.each(&mut |part| {
-                        lines.extend(if let Op::Call { line } = part.op { Some(line) } else { None })
-                    });
+                    add_call_lines(node, lines);
                 }
-            } else if let Some(index) = node.callee().filter(|_| depth > 0)
-                && node.children[1..].iter().any(|argument| argument.constant().is_none())
-                && node.children[1..].iter().all(|argument| {
-                    argument.constant().is_some()
-                        || (argument.without_casts().children.is_empty() && is_callers(argument))
-                })
-            {
-                collect(linked, linked.routine_ids[routine.file][index], depth - 1, lines);
+            } else {
+                wrapped.extend(linked.callee(routine.file, node).filter(|_| passes_on(&node.children[1..])));
             }
         });
-        statement.each(&mut |node| {
-            if let (Op::Assign | Op::Update(_) | Op::Step | Op::AddressOf, [target, ..]) =
-                (node.op, &node.children[..])
-                && let Op::Local(local) = target.op
-            {
-                changed[local] = true;
-            }
-        });
+        mark_changed_locals(statement, &mut changed);
         at_entry &= statement.op == Op::Declare
             || !has_effect(statement) && !calls_the_program(linked, routine.file, statement);
     }
+    wrapped
+}
+
+fn add_call_lines(code: &Node, lines: &mut BTreeSet<u32>) {
+    code.each(&mut |node| {
+        if let Op::Call { line } = node.op {
+            lines.insert(line);
+        }
+    });
+}
+
+fn mark_changed_locals(code: &Node, changed: &mut [bool]) {
+    code.each(&mut |node| {
+        if let (Op::Assign | Op::Update(_) | Op::Step | Op::AddressOf, [target, ..]) =
+            (node.op, &node.children[..])
+            && let Op::Local(local) = target.op
+        {
+            changed[local] = true;
+        }
+    });
 }
 
 /// Whether a statement calls one of the program's functions for its effect.
 fn calls_the_program(linked: &Linked, file: usize, statement: &Node) -> bool {
-    statement.callee().is_some_and(|index| linked.routines[linked.routine_ids[file][index]].known.is_none())
+    linked.callee(file, statement).is_some_and(|id| linked.routines[id].known.is_none())
 }

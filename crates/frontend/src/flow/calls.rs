@@ -21,8 +21,9 @@ pub struct IndirectCall {
 impl<'a> Walker<'a, '_> {
     pub fn call(&mut self, call: &'a Node, callee: &'a Node, arguments: &'a [Node]) -> Option<Slot> {
         let values: Vec<_> = arguments.iter().map(|argument| self.value(argument)).collect();
-        let Some(index) = call.callee() else { return self.call_by_pointer(call, callee, arguments, values) };
-        let id = self.linked.routine_ids[self.file][index];
+        let Some(id) = self.linked.callee(self.file, call) else {
+            return self.call_by_pointer(call, callee, arguments, values);
+        };
         let routine = &self.linked.routines[id];
         self.facts.calls.push(id);
         self.facts.calls_by_name.push(id);

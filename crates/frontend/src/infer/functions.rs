@@ -5,7 +5,7 @@ use casewright_model::{Form, Function, MAX_VARARGS, Role, ShapeId, StubId, Succe
 use super::shapes::Scope;
 use super::ties::{Sibling, Tie};
 use super::wanted::Wanted;
-use super::{Builder, assumptions, resources};
+use super::{Builder, assumptions, success};
 use crate::flow::precondition_lines;
 use crate::libc::Class;
 use crate::names::{self, Words};
@@ -39,7 +39,7 @@ impl<'a> Builder<'_, 'a> {
             arguments,
             result: self.types.convert(linked.result(routine)),
             returns_new,
-            success: if makes { resources::success(linked, routine) } else { Success::Always },
+            success: if makes { success::of(linked, routine) } else { Success::Always },
             entry,
             forced: forced
                 || self.helpers.contains(routine)
@@ -68,9 +68,10 @@ impl<'a> Builder<'_, 'a> {
     fn arguments(&mut self, scope: &mut Scope<'_, 'a>, routine: usize, by_hand: bool) -> (ShapeId, bool) {
         let (file, declaration) = self.linked.declared(routine);
         let definition = self.linked.routines[routine].declaration;
-        let bindings: Vec<_> = (0..declaration.parameters.len())
-            .map(|at| self.objects.binding(routine, at).filter(|_| !by_hand))
-            .collect();
+        let mut bindings = vec![None; declaration.parameters.len()];
+        if !by_hand {
+            self.objects.bindings(routine).for_each(|(at, binding)| bindings[at] = Some(binding));
+        }
         let sibling = |(at, parameter): (usize, &'a crate::syntax::Parameter)| Sibling {
             name: match (declaration.name.as_str(), at) {
                 ("main", 1) => "argv",

@@ -12,9 +12,7 @@ pub fn find(linked: &Linked, flow: &Flow, objects: &Objects, callable: &[usize])
     let routines = &linked.routines;
     let mut takers = vec![Vec::new(); objects.plans.len()];
     for &routine in callable.iter().filter(|_| linked.files.len() > 1) {
-        let bindings =
-            (0..linked.parameter_types(routine).count()).filter_map(|at| objects.binding(routine, at));
-        bindings.for_each(|binding| takers[binding.plan].push(routine));
+        objects.taken_by(routine).for_each(|plan| takers[plan].push(routine));
     }
     let mut helpers = FixedBitSet::with_capacity(routines.len());
     for caller in linked.live.ones() {
@@ -31,7 +29,7 @@ pub fn find(linked: &Linked, flow: &Flow, objects: &Objects, callable: &[usize])
         takers.retain(|&taker| {
             !is_beside_maker(taker)
                 && makers().all(|maker| header(maker) != header(taker))
-                && plan.destroyers.iter().all(|&(destroyer, _)| destroyer != taker)
+                && !plan.is_destroyed_by(taker)
         });
         if !takers.is_empty() {
             let reach = flow

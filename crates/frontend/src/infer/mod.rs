@@ -13,6 +13,7 @@ mod relations;
 mod resources;
 mod shapes;
 mod stubs;
+mod success;
 mod ties;
 mod types;
 mod wanted;
@@ -28,9 +29,8 @@ use rustc_hash::FxHashMap;
 
 use crate::flow::{Flow, Reach};
 use crate::linked::Linked;
-
 use crate::syntax::{CType, Op, Record};
-use crate::{Options, assembly, flags, libc};
+use crate::{Options, assembly, libc, target};
 
 /// Where the unit's functions and globals are in the linked program.
 #[derive(Default)]
@@ -158,7 +158,7 @@ fn outline(linked: &Linked, options: &Options, entries: &Entries) -> Unit {
         let mut statements = linked.routines[id].declaration.body.iter().flat_map(|body| &body.statements);
         statements.any(|statement| statement.any(&|node| node.op == Op::Assembly))
     };
-    let notes = flags::notes(&linked.main().source);
+    let foreign_machine = target::with_other_widths(&linked.main().source);
     Unit {
         files: linked.files.iter().map(file).collect(),
         entries_named: !options.functions.is_empty(),
@@ -172,8 +172,8 @@ fn outline(linked: &Linked, options: &Options, entries: &Entries) -> Unit {
             .collect(),
         taken_names: linked.main().names.clone(),
         prologue: if linked.live.ones().any(has_assembly) { assembly::stand_ins() } else { String::new() },
-        has_other_widths: !notes.is_empty(),
-        notes,
+        has_other_widths: foreign_machine.is_some(),
+        notes: foreign_machine.map(target::note_on_widths).into_iter().collect(),
         ..Unit::default()
     }
 }

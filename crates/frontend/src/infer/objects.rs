@@ -36,6 +36,16 @@ pub struct Plan<'a> {
     pub destroyers: Vec<(usize, usize)>,
 }
 
+impl Plan<'_> {
+    pub fn is_made_by(&self, routine: usize) -> bool {
+        self.makers.iter().any(|&(maker, _)| maker == routine)
+    }
+
+    pub fn is_destroyed_by(&self, routine: usize) -> bool {
+        self.destroyers.iter().any(|&(destroyer, _)| destroyer == routine)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Binding {
     pub plan: usize,
@@ -67,7 +77,7 @@ pub struct Objects<'o, 'a> {
 }
 
 impl<'o, 'a> Objects<'o, 'a> {
-    /// A test may call the `callable` routines; `hidden` ones make only what nothing else does.
+    /// The second group of routines makes only the objects that the first does not.
     pub fn find(
         linked: &'o Linked<'a>,
         flow: &'o Flow<'a>,
@@ -110,8 +120,18 @@ impl<'o, 'a> Objects<'o, 'a> {
         self.plans.iter().position(|plan| plan.makers.contains(&(routine, None)))
     }
 
-    pub fn binding(&self, routine: usize, index: usize) -> Option<Binding> {
-        let port = self.ports(routine).into_iter().find(|port| port.index == index)?;
+    /// The parameters that stand for objects, each by its index.
+    pub fn bindings(&self, routine: usize) -> impl Iterator<Item = (usize, Binding)> {
+        self.ports(routine).into_iter().filter_map(|port| Some((port.index, self.binding(port)?)))
+    }
+
+    /// The plan of each object that the routine takes.
+    pub fn taken_by(&self, routine: usize) -> impl Iterator<Item = usize> {
+        self.bindings(routine).map(|(_, binding)| binding.plan)
+    }
+
+    fn binding(&self, port: Port) -> Option<Binding> {
+        let Port { routine, index, .. } = port;
         let name = self.words(routine).joined();
         let likeness = |plan: &Plan| {
             plan.family.bytes().zip(name.bytes()).take_while(|(one, other)| one == other).count()

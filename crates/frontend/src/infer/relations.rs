@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use casewright_model::{FunctionId, StubId};
+use casewright_model::{FunctionId, Role, StubId};
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::Builder;
@@ -22,7 +23,7 @@ pub struct Relations<'r, 'a> {
     /// The plans of the objects that each routine takes or returns.
     plans: FxHashMap<usize, Vec<usize>>,
     /// The slots of the statics that can change and that only calls can change.
-    private_statics: fixedbitset::FixedBitSet,
+    private_statics: FixedBitSet,
 }
 
 impl<'r, 'a> Relations<'r, 'a> {
@@ -32,11 +33,8 @@ impl<'r, 'a> Relations<'r, 'a> {
         objects: &'r Objects<'r, 'a>,
         reaches: &'r FxHashMap<usize, Reach>,
     ) -> Self {
-        let plans_of = |routine: usize| {
-            let bound =
-                (0..linked.parameter_types(routine).count()).filter_map(|at| objects.binding(routine, at));
-            (routine, bound.map(|binding| binding.plan).chain(objects.returned_by(routine)).collect())
-        };
+        let plans_of =
+            |routine| (routine, objects.taken_by(routine).chain(objects.returned_by(routine)).collect());
         let is_private = |&index: &usize| {
             let entry = &linked.statics[index];
             let ty = linked.files[entry.file].ty(entry.variable.ty);
@@ -56,8 +54,7 @@ impl<'r, 'a> Relations<'r, 'a> {
 
     fn is_maker_or_destroyer(&self, routine: usize, plan: usize) -> bool {
         let plan = &self.objects.plans[plan];
-        plan.makers.iter().any(|maker| maker.0 == routine)
-            || plan.destroyers.iter().any(|destroyer| destroyer.0 == routine)
+        plan.is_made_by(routine) || plan.is_destroyed_by(routine)
     }
 
     /// Whether the routine needs a living object of this plan.
@@ -89,38 +86,50 @@ impl<'r, 'a> Relations<'r, 'a> {
         let through_object =
             self.shared_plans(earlier, later).filter(|&plan| self.takes(later, plan)).any(|plan| {
                 let plan = &self.objects.plans[plan];
-                let destroys = plan.destroyers.iter().any(|destroyer| destroyer.0 == earlier);
-                !destroys
-                    && (plan.makers.iter().any(|maker| maker.0 == earlier)
+                !plan.is_destroyed_by(earlier)
+                    && (plan.is_made_by(earlier)
                         || (plan.holding == Holding::Cell && self.stores_new(earlier))
                         || changes_members())
             });
         through_object || through_static
     }
 
-    /// The tested functions, then those that set up and tear down for them, then the forced ones.
-    pub fn variants(&self, entries: &Entries, force_state: bool) -> Vec<Variant> {
+    /// Of another file's functions, only those that say so by name may prepare for a test.
+    fn may_prepare(&self, routine: usize) -> bool {
+        let declared = &self.linked.routines[routine];
+        let telling = if self.plans[&routine].is_empty() { names::INITIALISES } else { names::CONFIGURES };
+        declared.file == 0 || Words::of(declared.name()).has(telling)
+    }
+
+    /// The tested functions, and then those that set up and tear down for them.
+    fn honest_routines(&self, entries: &Entries) -> Vec<usize> {
         let mut chosen = entries.tested.clone();
         chosen.extend(entries.set_up.iter().filter(|id| !entries.tested.contains(id)));
+        let mut is_chosen = FixedBitSet::with_capacity(self.linked.routines.len());
+        is_chosen.extend(chosen.iter().copied());
+        let preparers: FixedBitSet =
+            entries.callable.iter().copied().filter(|&routine| self.may_prepare(routine)).collect();
         let mut next = 0;
         while let Some(&routine) = chosen.get(next) {
+            let is_tested = next < entries.tested.len();
+            let is_needed = |other: usize| {
+                self.shared_plans(other, routine).any(|plan| self.is_maker_or_destroyer(other, plan))
+                    || (is_tested && preparers.contains(other) && self.affects(other, routine))
+            };
             for &other in entries.callable.iter().chain(&entries.hidden) {
-                let declared = &self.linked.routines[other];
-                // Of another file's functions, only those that say so by name.
-                let telling =
-                    if self.plans[&other].is_empty() { names::INITIALISES } else { names::CONFIGURES };
-                let may_prepare = entries.callable.contains(&other)
-                    && (declared.file == 0 || Words::of(declared.name()).has(telling));
-                let is_needed = || {
-                    self.shared_plans(other, routine).any(|plan| self.is_maker_or_destroyer(other, plan))
-                        || (next < entries.tested.len() && may_prepare && self.affects(other, routine))
-                };
-                if !chosen.contains(&other) && is_needed() {
+                if !is_chosen.contains(other) && is_needed(other) {
+                    is_chosen.insert(other);
                     chosen.push(other);
                 }
             }
             next += 1;
         }
+        chosen
+    }
+
+    /// The honest ways of calling, and then the forced ones.
+    pub fn variants(&self, entries: &Entries, force_state: bool) -> Vec<Variant> {
+        let chosen = self.honest_routines(entries);
         let honest = |(at, &routine)| Variant {
             routine,
             entry: at < entries.tested.len(),
@@ -128,11 +137,8 @@ impl<'r, 'a> Relations<'r, 'a> {
             by_hand: false,
         };
         let mut variants: Vec<Variant> = chosen.iter().enumerate().map(honest).collect();
-        let takes_object = |routine: usize| {
-            let bindings = (0..self.linked.parameter_types(routine).count())
-                .filter_map(|at| self.objects.binding(routine, at));
-            bindings.into_iter().any(|binding| binding.role != casewright_model::Role::Makes)
-        };
+        let takes_object =
+            |routine| self.objects.bindings(routine).any(|(_, binding)| binding.role != Role::Makes);
         for &routine in entries
             .tested
             .iter()
@@ -152,15 +158,9 @@ impl Builder<'_, '_> {
         for (resource, &plan) in self.unit.resources.iter_mut().zip(&self.resource_plans) {
             let plan = &self.objects.plans[plan];
             for (at, variant) in honest() {
-                resource.makers.extend(
-                    plan.makers.iter().any(|maker| maker.0 == variant.routine).then_some(FunctionId::new(at)),
-                );
-                resource.destroyers.extend(
-                    plan.destroyers
-                        .iter()
-                        .any(|destroyer| destroyer.0 == variant.routine)
-                        .then_some(FunctionId::new(at)),
-                );
+                let id = FunctionId::new(at);
+                resource.makers.extend(plan.is_made_by(variant.routine).then_some(id));
+                resource.destroyers.extend(plan.is_destroyed_by(variant.routine).then_some(id));
             }
         }
         for (at, variant) in variants.iter().enumerate() {

@@ -1,6 +1,6 @@
-//! The unit's resources: their variables, their public members, and how making one can fail.
+//! The unit's resources: their variables and their public members.
 
-use casewright_model::{Form, Resource, ResourceId, ShapeId, Success};
+use casewright_model::{Form, Resource, ResourceId, ShapeId};
 
 use super::Builder;
 use super::objects::Holding;
@@ -8,12 +8,6 @@ use super::shapes::Scope;
 use super::ties::Tie;
 use super::wanted::Wanted;
 use crate::flow::{Uses, Written};
-use crate::linked::Linked;
-use crate::names::Words;
-use crate::syntax::{Node, Op};
-
-/// How many functions deep `return helper(...)` is followed.
-const RETURN_DEPTH: usize = 4;
 
 impl<'a> Builder<'_, 'a> {
     /// Its makers and destroyers are filled in when all the functions have their numbers.
@@ -82,56 +76,4 @@ impl<'a> Builder<'_, 'a> {
         let ty = self.types.convert(plan.ty);
         Some(self.add_shape(ty, Form::Record { members, overlay: true }, false))
     }
-}
-
-/// The `return` that the body runs into is taken for the way that succeeds, and the others for failures.
-pub fn success(linked: &Linked, routine: usize) -> Success {
-    let result = linked.result(routine);
-    if result.pointee().is_some() || result.is_bool() {
-        return Success::NotZero;
-    }
-    let mut constants = Vec::new();
-    let last = returned(linked, routine, RETURN_DEPTH, &mut constants);
-    match last {
-        _ if !result.is_integer() => Success::Always,
-        Some(0) => Success::Zero,
-        Some(_) | None
-            if constants.contains(&0) && constants.iter().all(|&value| value == 0 || Some(value) == last) =>
-        {
-            Success::NotZero
-        }
-        None if constants.iter().any(|&value| value != 0)
-            || Words::of(&result.data().spelling).mentions("err status") =>
-        {
-            Success::Zero
-        }
-        _ => Success::Always,
-    }
-}
-
-/// Collects the constants that a function returns, and gives the one that its body runs into.
-fn returned(linked: &Linked, id: usize, depth: usize, constants: &mut Vec<i64>) -> Option<i64> {
-    let routine = &linked.routines[id];
-    let mut results: Vec<&Node> = Vec::new();
-    // What follows that one is reached only by `goto`, to clean up after a failure.
-    let mut usual = None;
-    for statement in &routine.body()?.statements {
-        statement.each(&mut |node| results.extend(node.children.first().filter(|_| node.op == Op::Return)));
-        usual = usual.or((statement.op == Op::Return).then_some(results.len()));
-    }
-    if let Some(count @ 1..) = usual {
-        results[count - 1..].rotate_left(1);
-    }
-    let mut last = None;
-    for result in results.into_iter().map(Node::without_casts) {
-        last = match result.callee().filter(|_| depth > 0) {
-            Some(index) => returned(linked, linked.routine_ids[routine.file][index], depth - 1, constants),
-            None => result.constant(),
-        };
-        constants.extend(last);
-        if result.op == Op::Conditional {
-            constants.extend(result.children[1..].iter().filter_map(Node::constant));
-        }
-    }
-    last
 }
