@@ -115,6 +115,28 @@ fn uses_and_declarations_are_followed_into_other_files() {
 #[test]
 fn very_long_expressions_do_not_exhaust_the_stack() {
     let source = format!("int total(int x) {{ return x{}; }}", " + x".repeat(3000));
-    let unit = Project::with(&[("a.c", &source)]).analyse(&["a.c"], &Options::default()).unwrap().unit;
-    assert_eq!(describe(&unit), "total(x: int)\n");
+    assert_eq!(described(&source), "total(x: int)\n");
+}
+
+fn described(source: &str) -> String {
+    describe(&Project::with(&[("a.c", source)]).analyse(&["a.c"], &Options::default()).unwrap().unit)
+}
+
+#[test]
+fn an_assertion_written_with_or_is_no_test_for_null() {
+    let source = "void abort(void);\nint get(int *p) { (void)(p != 0 || (abort(), 0)); return *p; }";
+    assert_eq!(described(source), "get(p: &int) asserts [2]\n");
+}
+
+#[test]
+fn a_helper_that_many_returns_call_is_read_once() {
+    let returns: String = (0..300).map(|at| format!("if (x == {at}) return step(x);")).collect();
+    let source = format!(
+        "struct state {{ int x; }};
+        static int step(int x) {{ {returns} return x ? -1 : 0; }}
+        int state_init(struct state *state, int x) {{ state->x = x; {returns} return 0; }}
+        int state_next(struct state *state) {{ return state->x++; }}"
+    );
+    let text = described(&source);
+    assert!(text.starts_with("state_init(state: Makes &state, x: int) succeeds Zero"), "{text}");
 }

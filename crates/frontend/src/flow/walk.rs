@@ -187,6 +187,12 @@ impl<'a, 'w> Walker<'a, 'w> {
             (Op::Assign, [target, source]) => self.assign(target, source),
             (Op::Step, [target]) => self.update(target, None),
             (Op::Update(_), [target, amount]) => self.update(target, Some(amount)),
+            (Op::Binary(Binary::Logical), [condition, failure])
+                if is_assertion(self.linked, self.file, node) =>
+            {
+                self.condition(condition, true);
+                self.test(failure)
+            }
             (Op::Binary(operator), [left, right]) => self.binary(operator, left, right),
             (Op::Cast, [operand]) => self.cast(operand, self.type_of(node)),
             (Op::Call { .. }, [callee, arguments @ ..]) => self.call(node, callee, arguments),
@@ -224,11 +230,14 @@ impl<'a, 'w> Walker<'a, 'w> {
         }
     }
 
-    fn choice(&mut self, node: &'a Node, condition: &'a Node, branches: &'a [Node]) -> Option<Slot> {
-        let asserts = is_assertion(self.linked, self.file, node);
-        let outer = std::mem::replace(&mut self.in_assertion, asserts);
-        self.test(condition);
+    fn condition(&mut self, node: &'a Node, is_asserted: bool) {
+        let outer = std::mem::replace(&mut self.in_assertion, is_asserted);
+        self.test(node);
         self.in_assertion = outer;
+    }
+
+    fn choice(&mut self, node: &'a Node, condition: &'a Node, branches: &'a [Node]) -> Option<Slot> {
+        self.condition(condition, is_assertion(self.linked, self.file, node));
         let values: Vec<_> = branches.iter().map(|branch| self.value(branch)).collect();
         let chosen = self.join(if node.op == Op::If { &[] } else { &values }, Link::Copy)?;
         if let Some(&sum) = values.iter().flatten().find_map(|value| self.sums.get(value)) {
