@@ -2,13 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Edge, Ending, Fault, PlaceId, Program, Runner, SiteKind, Test, Trace, Unit, Value};
-
-/// The most fuel that a passing test may take.
-pub const LONG_FUEL: u64 = 8_000_000;
-
-/// Added to a layout's number, it gives the same addresses with zeros in uninitialised memory.
-pub const BLANK: u32 = 1 << 16;
+use crate::{Edge, Ending, Fault, Program, SiteKind, Test, Trace, Unit, Value};
 
 /// A goal is covered by a test of the best grade that reaches it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -73,45 +67,4 @@ impl Test {
     pub fn is_forced(&self, unit: &Unit) -> bool {
         self.calls.iter().any(|call| unit.functions[call.function].forced)
     }
-}
-
-/// Runs the test until its buffers have grown to what the code needs.
-#[inline]
-pub fn run_repaired(runner: &mut dyn Runner, test: &mut Test) -> Ending {
-    for _ in 0..MOST_REPAIRS {
-        let ending = runner.run(test);
-        if !runner.repair(test) {
-            return ending;
-        }
-    }
-    Ending::Invalid
-}
-
-const MOST_REPAIRS: usize = 12;
-
-/// Where the test loops for ever, if it seems to. Leaves the runner's fuel at the larger amount.
-///
-/// No amount of fuel outlasts a loop that counts to 2^63. What tells such a loop from an endless
-/// one is that its condition comes nearer to failing as it is given more.
-pub fn endless_loop(runner: &mut dyn Runner, test: &Test, [less, more]: [u64; 2]) -> Option<PlaceId> {
-    let starve = |runner: &mut dyn Runner, fuel| {
-        runner.set_fuel(fuel);
-        match runner.run(test) {
-            Ending::OutOfFuel { place, scripted: false } => Some(place),
-            _ => None,
-        }
-    };
-    starve(runner, less)?;
-    let trace = runner.trace();
-    let before: Vec<_> = trace.reached.iter().map(|site| trace.states[site.index()]).collect();
-    let place = starve(runner, more)?;
-    let trace = runner.trace();
-    let unmoved = trace.reached.iter().zip(&before).all(|(site, old)| {
-        let new = &trace.states[site.index()];
-        let grew = [0, 1].map(|side| new.hits[side] > old.hits[side]);
-        // A loop that was left earlier no longer measures its distance, so nothing can be said.
-        let unmeasured = grew[0] != grew[1] && !new.hits.contains(&0);
-        new.distance == old.distance && !unmeasured
-    });
-    (unmoved && trace.reached.len() == before.len()).then_some(place)
 }

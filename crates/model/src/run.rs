@@ -1,6 +1,4 @@
-//! Running one test, and asking a solver for more.
-
-use std::time::Duration;
+//! Running one test, and what comes of it.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +6,12 @@ use crate::{Edge, Observation, PlaceId, SiteId, SourceId, Test};
 
 /// Loop turns and calls that one test may take while searching.
 pub const USUAL_FUEL: u64 = 1_000_000;
+
+/// The most fuel that a passing test may take.
+pub const LONG_FUEL: u64 = 8_000_000;
+
+/// Added to a layout's number, it gives the same addresses with zeros in uninitialised memory.
+pub const BLANK: u32 = 1 << 16;
 
 /// Runs tests against one program. The same test, fuel and layout always give the same trace.
 pub trait Runner {
@@ -154,34 +158,4 @@ impl FaultKind {
                 | Self::MisalignedAccess
         )
     }
-}
-
-/// Finds tests by reasoning about the code. Its answers are guesses until they have been run.
-pub trait Solver {
-    /// Follows `test`, and for those `wanted` edges whose sites it reaches, looks for a test that
-    /// gets there too and takes the edge.
-    fn flip(&mut self, test: &Test, wanted: &[Edge], effort: Effort) -> Vec<Attempt>;
-}
-
-/// A limit on one request to a solver.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Effort {
-    /// Roughly milliseconds, but counted in the solver's own steps, so that runs repeat.
-    pub work: u32,
-    pub time: Option<Duration>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Attempt {
-    pub edge: Edge,
-    pub answer: Answer,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Answer {
-    Test(Test),
-    /// Not along this test's path; another path may do.
-    NotOnThisPath,
-    /// The obstacle, in words for the user.
-    GaveUp(String),
 }
