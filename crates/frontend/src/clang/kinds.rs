@@ -41,6 +41,20 @@ pub mod cursor {
     pub const MACRO: i32 = 501;
 }
 
+pub mod unary {
+    /// From this to the next: `++` and `--`, after and before their operand.
+    pub const FIRST_STEP: i32 = 1;
+    pub const LAST_STEP: i32 = 4;
+    pub const ADDRESS_OF: i32 = 5;
+    pub const DEREFERENCE: i32 = 6;
+    pub const PLUS: i32 = 7;
+    pub const MINUS: i32 = 8;
+    pub const COMPLEMENT: i32 = 9;
+    pub const NOT: i32 = 10;
+    /// `__extension__`.
+    pub const EXTENSION: i32 = 13;
+}
+
 pub mod ty {
     pub const UNEXPOSED: i32 = 1;
     pub const VOID: i32 = 2;

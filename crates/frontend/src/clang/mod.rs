@@ -34,6 +34,10 @@ const KEEP_MACROS: u32 = 1;
 const SEVERITY_ERROR: c_int = 3;
 const WITH_LINE_AND_COLUMN: u32 = 3;
 const VISIT_NEXT: c_int = 1;
+const LINKAGE_EXTERNAL: c_int = 4;
+const VISIBILITY_HIDDEN: c_int = 1;
+const STORAGE_EXTERN: c_int = 2;
+const EVALUATED_TO_INTEGER: c_int = 1;
 
 impl Translation {
     pub fn parse(path: &Path, flags: &[&str]) -> Result<Self> {
@@ -193,15 +197,15 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn has_external_linkage(self) -> bool {
-        unsafe { clang_getCursorLinkage(self.0) == 4 }
+        unsafe { clang_getCursorLinkage(self.0) == LINKAGE_EXTERNAL }
     }
 
     pub fn is_hidden(self) -> bool {
-        unsafe { clang_getCursorVisibility(self.0) == 1 }
+        unsafe { clang_getCursorVisibility(self.0) == VISIBILITY_HIDDEN }
     }
 
     pub fn says_extern(self) -> bool {
-        unsafe { clang_Cursor_getStorageClass(self.0) == 2 }
+        unsafe { clang_Cursor_getStorageClass(self.0) == STORAGE_EXTERN }
     }
 
     /// The declaration as C, attributes included.
@@ -215,7 +219,7 @@ impl<'a> Cursor<'a> {
             if result.is_null() {
                 return None;
             }
-            let value = (clang_EvalResult_getKind(result) == 1).then(|| {
+            let value = (clang_EvalResult_getKind(result) == EVALUATED_TO_INTEGER).then(|| {
                 if clang_EvalResult_isUnsignedInt(result) == 0 {
                     clang_EvalResult_getAsLongLong(result).into()
                 } else {

@@ -98,6 +98,9 @@ impl Link {
     }
 }
 
+/// Stands for the routine of an event that happens in none, as in a static's initialiser.
+pub const NO_ROUTINE: u32 = u32::MAX;
+
 /// Something that happens to a slot's value, in the order of the source.
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
@@ -240,7 +243,7 @@ impl Graph {
                 if link.keeps_buffer() {
                     let is_new = self.pointee(source).is_none();
                     let Some(content) = self.make_pointee(source) else { continue };
-                    self.record(content, u32::MAX, Event::Flow(pointee, Link::Content));
+                    self.record(content, NO_ROUTINE, Event::Flow(pointee, Link::Content));
                     pending.push(pointee);
                     pending.extend(is_new.then_some(source));
                 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::graph::Event;
+use super::graph::{Event, NO_ROUTINE};
 use super::{Flow, Link, Reach, Slot};
 
 /// The most slots that one question visits.
@@ -49,7 +49,7 @@ impl Question<'_, '_> {
         let (graph, reach) = (&self.flow.graph, self.reach);
         let (shared, is_subject) = (graph.is_shared(slot), slot == self.subject);
         let counts = |routine: u32| {
-            !shared || !is_subject || routine == u32::MAX || reach.routines.contains(routine as usize)
+            !shared || !is_subject || routine == NO_ROUTINE || reach.routines.contains(routine as usize)
         };
         let events =
             graph.events(slot).iter().filter(|(routine, _)| counts(*routine)).map(|&(_, event)| event);

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assertions::is_assertion;
 use super::calls::IndirectCall;
-use super::graph::Event;
+use super::graph::{Event, NO_ROUTINE};
 use super::{Facts, Flow, Link, Slot, Uses, Written};
 use crate::linked::Linked;
 use crate::names::Words;
@@ -117,7 +117,7 @@ impl<'a, 'w> Walker<'a, 'w> {
 
     pub fn event(&mut self, slot: Option<Slot>, event: Event) {
         if let Some(slot) = slot {
-            self.flow.graph.record(slot, self.routine.map_or(u32::MAX, |routine| routine as u32), event);
+            self.flow.graph.record(slot, self.routine.map_or(NO_ROUTINE, |routine| routine as u32), event);
         }
     }
 

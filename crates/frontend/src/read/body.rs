@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::clang::Cursor;
-use crate::clang::kinds::cursor;
+use crate::clang::kinds::{cursor, unary};
 use crate::syntax::{Binary, Body, Node, Op, Parameter, Ty};
 
 /// libclang numbers the operators in the order of C's grammar, from 3, and then their assignments.
@@ -83,13 +83,13 @@ impl<'a> Reader<'a> {
                 self.member(at.referenced()).map_or(Op::Other, |(record, index)| Op::Member { record, index })
             }
             (cursor::UNARY, 1) => match (at.unary_operator(), children[0].constant()) {
-                (1..=4, _) => Op::Step,
-                (5, _) => Op::AddressOf,
-                (6, _) => Op::Dereference,
-                (7 | 13, _) => return children.remove(0),
-                (8, Some(value)) => return leaf(Op::Constant(value.wrapping_neg()), ty),
-                (9, Some(value)) => return leaf(Op::Constant(!value), ty),
-                (10, _) => Op::Not,
+                (unary::FIRST_STEP..=unary::LAST_STEP, _) => Op::Step,
+                (unary::ADDRESS_OF, _) => Op::AddressOf,
+                (unary::DEREFERENCE, _) => Op::Dereference,
+                (unary::PLUS | unary::EXTENSION, _) => return children.remove(0),
+                (unary::MINUS, Some(value)) => return leaf(Op::Constant(value.wrapping_neg()), ty),
+                (unary::COMPLEMENT, Some(value)) => return leaf(Op::Constant(!value), ty),
+                (unary::NOT, _) => Op::Not,
                 _ => Op::Other,
             },
             (cursor::BINARY | cursor::COMPOUND_ASSIGNMENT, 2) => {
