@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+pub const HIGHEST_ERRNO: i128 = 133;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     /// Computes, and touches nothing but its arguments.
@@ -153,7 +155,7 @@ pub fn result_range(name: &str) -> Option<(i128, i128)> {
         "time" | "mktime" => Some((-1, LAST_SECOND_OF_9999)),
         "getpagesize" => Some((4096, 4096)),
         "isatty" => Some((0, 1)),
-        _ if name.starts_with("pthread_") && name != "pthread_self" => Some((0, 133)),
+        _ if name.starts_with("pthread_") && name != "pthread_self" => Some((0, HIGHEST_ERRNO)),
         _ => ONLY_SUCCEED_OR_FAIL.split_whitespace().any(|known| known == name).then_some((-1, 0)),
     }
 }

@@ -379,6 +379,10 @@ impl<'a> CType<'a> {
         self.data().is_const || self.innermost().data().is_const
     }
 
+    pub fn is_volatile(self) -> bool {
+        self.data().is_volatile || self.innermost().data().is_volatile
+    }
+
     pub fn is_file(self) -> bool {
         self.record().is_some_and(|record| record.key == "struct _IO_FILE")
     }

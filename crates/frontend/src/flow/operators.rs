@@ -129,13 +129,12 @@ impl<'a> Walker<'a, '_> {
                 self.flow.casts.entry(value?).or_default().push(target);
             }
             (None, Some(target)) => {
-                let is_volatile = |ty: CType| ty.data().is_volatile || ty.innermost().data().is_volatile;
                 let members = target.record().map_or(&[][..], |record| &record.members);
                 // A chip's serial number or flash is often read without `volatile`.
                 let is_fixed = target.numeric().is_some() && operand.constant().is_some();
                 let device = is_fixed
-                    || is_volatile(target)
-                    || members.iter().any(|member| is_volatile(self.parsed.ty(member.ty)));
+                    || target.is_volatile()
+                    || members.iter().any(|member| self.parsed.ty(member.ty).is_volatile());
                 let is_mark =
                     operand.constant().is_some_and(|address| (-1..LOWEST_DEVICE_ADDRESS).contains(&address));
                 self.facts.uses_registers |= device && !is_mark;

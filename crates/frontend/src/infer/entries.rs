@@ -58,7 +58,7 @@ fn find_named(linked: &Linked, name: &str, among: &[usize], what: &str) -> Resul
 }
 
 pub fn choose(linked: &Linked, flow: &Flow, options: &Options) -> Result<Entries> {
-    let bound = super::layout::bound_to_layout(linked, flow);
+    let bound = super::linker_symbols::bound_to_layout(linked, flow);
     let obstacle = |id: usize| obstacle(linked, id, options).or_else(|| bound.get(&id).cloned());
     let all: Vec<usize> = (0..linked.routines.len()).collect();
     let select = |test: &dyn Fn(usize, &Routine) -> bool| -> Vec<usize> {

@@ -1,12 +1,14 @@
 //! From what the code does to what a test may do.
 
+mod answers;
 mod assumptions;
 mod buffers;
 mod callbacks;
+mod contracts;
 mod entries;
 mod functions;
 mod helpers;
-mod layout;
+mod linker_symbols;
 mod objects;
 mod records;
 mod relations;

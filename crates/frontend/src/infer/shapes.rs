@@ -1,6 +1,6 @@
 //! The shape of a value, from its type and from what the code does with it.
 
-use casewright_model::{Domain, Form, Number, Shape, ShapeId, StubId, TypeId};
+use casewright_model::{Buffer, Domain, Extent, Form, Number, Shape, ShapeId, StubId, TypeId};
 use rustc_hash::FxHashMap;
 
 use super::Builder;
@@ -13,6 +13,7 @@ use crate::syntax::{CType, Kind};
 
 /// Below this many pointers to records, the simplest value is null.
 pub const DEEPEST_FILLED: u8 = 3;
+
 /// What the shapes of one function have in common.
 pub struct Scope<'r, 'a> {
     pub reach: &'r Reach,
@@ -54,6 +55,25 @@ impl<'a> Builder<'_, 'a> {
                 *self.zero_shapes.entry(ty).or_insert(shape)
             }
         }
+    }
+
+    /// Any number of values of one shape.
+    pub fn script(&mut self, element: ShapeId) -> ShapeId {
+        let ty = self.types.array(self.unit.shapes[element].ty, 0);
+        self.add_shape(
+            ty,
+            Form::Array(Buffer { element, extent: Extent::Free, terminated: false, output: false }),
+            false,
+        )
+    }
+
+    pub fn ranged(&mut self, ty: TypeId, low: i128, high: i128) -> ShapeId {
+        let full = Domain::full(self.types.list[ty].number().unwrap_or(Number::BYTE));
+        self.add_shape(
+            ty,
+            Form::Number(Domain { low: low.max(full.low), high: high.min(full.high), ..full }),
+            false,
+        )
     }
 
     /// Types that only another file declares are given in C's own words.

@@ -1,6 +1,6 @@
 //! Globals, and the other parts of the world that a function can notice.
 
-use casewright_model::{Form, Global, GlobalId, ShapeId, Source, SourceId, SourceKind};
+use casewright_model::{Extent, Form, Global, GlobalId, ShapeId, Source, SourceId, SourceKind, StubId};
 
 use super::Builder;
 use super::shapes::Scope;
@@ -59,8 +59,7 @@ impl Builder<'_, '_> {
                 let byte = self.types.byte();
                 id = self.types.array(byte, ty.data().size.max(UNSIZED_ARRAY_COUNT));
             }
-            let is_volatile = ty.data().is_volatile || ty.innermost().data().is_volatile;
-            let qualifiers = [(ty.is_const(), "const "), (is_volatile, "volatile ")];
+            let qualifiers = [(ty.is_const(), "const "), (ty.is_volatile(), "volatile ")];
             let global = GlobalId::new(self.unit.globals.len());
             self.origins.globals.push(index);
             self.unit.globals.push(Global {
@@ -86,9 +85,8 @@ impl Builder<'_, '_> {
         let (ty, mut form) = (self.unit.globals[global].ty, self.unit.shapes[shape].form.clone());
         match &mut form {
             Form::Zero => return,
-            Form::Array(buffer) if buffer.extent == casewright_model::Extent::Open => {
-                buffer.extent =
-                    casewright_model::Extent::Fixed(UNSIZED_ARRAY_COUNT - usize::from(buffer.terminated));
+            Form::Array(buffer) if buffer.extent == Extent::Open => {
+                buffer.extent = Extent::Fixed(UNSIZED_ARRAY_COUNT - usize::from(buffer.terminated));
             }
             _ => {}
         }
@@ -128,10 +126,7 @@ impl Builder<'_, '_> {
     }
 
     /// The scripts of callbacks that an object or a static may have kept from an earlier call.
-    pub fn kept_callback_sources(
-        &self,
-        stubs: impl Iterator<Item = casewright_model::StubId>,
-    ) -> Vec<SourceId> {
+    pub fn kept_callback_sources(&self, stubs: impl Iterator<Item = StubId>) -> Vec<SourceId> {
         stubs.filter_map(|stub| self.source(SourceKind::Stub(stub))).collect()
     }
 
