@@ -43,7 +43,7 @@ impl Measured {
             "$2" export own -instr-profile own.profdata > llvm.json
             "$2" export own -instr-profile own.profdata -format=lcov > llvm.info
             gcc --coverage a.c own.c -o own; ./own
-            geninfo -q --rc branch_coverage=1 . -o gcc.info"#;
+            geninfo -q --rc lcov_branch_coverage=1 . -o gcc.info"#;
         let tools =
             ["clang", "llvm-profdata", "llvm-cov"].map(|name| casewright_toolchain::llvm_tool(name).unwrap());
         let output =
