@@ -100,6 +100,11 @@ pub fn is_exact_float(bits: u8) -> bool {
     matches!(bits, 32 | 64)
 }
 
+/// The bits of its count that the hardware looks at, in a shift of a value this wide.
+pub fn shift_count_mask(bits: u8) -> u128 {
+    u128::from(bits.max(32).next_power_of_two() - 1)
+}
+
 pub fn to_double(raw: u128, bits: u8) -> f64 {
     Number::Float { bits }.to_f64(raw)
 }
@@ -138,6 +143,11 @@ impl Unary {
             _ => return true,
         };
         range.contains(&to_double(a, from).trunc())
+    }
+
+    /// Whether any float that it takes or gives has an [exact](is_exact_float) width.
+    pub fn is_exact(self, from: u8, to: u8) -> bool {
+        (!self.takes_float() || is_exact_float(from)) && (!self.gives_float() || is_exact_float(to))
     }
 
     pub fn takes_float(self) -> bool {

@@ -33,6 +33,9 @@ pub enum Symbol {
     Global(usize),
 }
 
+/// Of a larger global, the initial contents are told only if they are all zero.
+pub const MOST_INITIAL_BYTES: usize = 1 << 24;
+
 #[derive(Clone, Debug, Default)]
 pub struct Global {
     pub name: String,
@@ -176,6 +179,16 @@ impl Function {
         if let Op::Address(Symbol::Function(callee)) = self[target].op { Some(callee) } else { None }
     }
 
+    /// The symbol whose address the register is.
+    pub fn symbol(&self, register: Register) -> Option<Symbol> {
+        if let Op::Address(symbol) = self[register].op { Some(symbol) } else { None }
+    }
+
+    /// Every symbol that it names, perhaps more than once.
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        (0..self.instructions.len() as u32).filter_map(|at| self.symbol(Register(at)))
+    }
+
     /// The instructions of every block.
     pub fn body(&self) -> impl Iterator<Item = (Register, &Op)> {
         self.blocks.iter().flat_map(|block| &block.body).map(|&register| (register, &self[register].op))
@@ -216,10 +229,16 @@ impl Op {
 impl Exit {
     /// The blocks that may follow, each once, in order of number.
     pub fn successors(&self) -> Vec<usize> {
-        let mut found = Vec::new();
-        self.clone().for_each_target(|&mut target| found.push(target));
+        let mut found = self.targets();
         found.sort_unstable();
         found.dedup();
+        found
+    }
+
+    /// The blocks that it names, in the order that it names them.
+    pub fn targets(&self) -> Vec<usize> {
+        let mut found = Vec::new();
+        self.clone().for_each_target(|&mut target| found.push(target));
         found
     }
 

@@ -5,7 +5,7 @@
 
 use casewright_model::SiteId;
 
-use crate::{Binary, Function, Module, Op, Register, Symbol, mask, signed};
+use crate::{Binary, Function, Module, Op, Register, mask, signed};
 
 pub const MUTATION_POINT: &str = "casewright.mutate.";
 
@@ -117,7 +117,9 @@ impl Module {
                 let mut body = Vec::new();
                 for register in std::mem::take(&mut function.blocks[block].body) {
                     let arguments = match &function[register].op {
-                        Op::Call { target, arguments, .. } if matches!(function[*target].op, Op::Address(Symbol::Function(it)) if is_point[it]) => {
+                        Op::Call { target, arguments, .. }
+                            if function.callee(*target).is_some_and(|it| is_point[it]) =>
+                        {
                             arguments.clone()
                         }
                         _ => {

@@ -12,8 +12,6 @@ use crate::machine::{Cause, Chance, Constraint, Interpreter, Run};
 use crate::solve::{Chain, Options, Outcome, Statistics};
 use crate::term::Term;
 
-/// With more terms than this, the next request starts afresh.
-const MOST_TERMS: usize = 400_000;
 /// How many other paths are tried for one edge, and how many of them may branch off one path.
 const MOST_DETOURS: usize = 12;
 const DETOURS_PER_PATH: usize = 4;
@@ -168,9 +166,7 @@ impl<'a> Concolic<'a> {
 
 impl Solver for Concolic<'_> {
     fn flip(&mut self, test: &Test, wanted: &[Edge], effort: Effort) -> Vec<Attempt> {
-        if self.chain.terms.count() > MOST_TERMS {
-            self.chain.forget();
-        }
+        self.chain.forget_if_full();
         let mut budget = Budget::new(effort);
         let run = budget.lend(budget.left() / 2, |part| self.follow(test, wanted, part));
         let mut attempts = Vec::new();

@@ -13,7 +13,6 @@ use crate::machine::{Cause, Interpreter, Run};
 use crate::solve::Outcome;
 use crate::term::Term;
 
-const MOST_TERMS: usize = 400_000;
 /// How many conditions of one version, and how many outputs, are asked about.
 const MOST_QUESTIONS: usize = 12;
 
@@ -36,9 +35,7 @@ impl<'a> Differential<'a> {
     /// Guesses at tests, each with its version, on which the outputs differ or only one version
     /// leaves its path. `tests` is one test as each version has it.
     pub fn part(&mut self, tests: [&Test; 2], effort: Effort) -> Vec<(usize, Test)> {
-        if self.old.chain.terms.count() > MOST_TERMS {
-            self.old.chain.forget();
-        }
+        self.old.chain.forget_if_full();
         let mut budget = Budget::new(effort);
         let unwanted = vec![false; self.new.program.edge_count()];
         let runs = [

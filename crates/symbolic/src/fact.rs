@@ -224,9 +224,7 @@ impl Fact {
 
     /// Where a conversion from a float is undefined, and for the bits of a NaN, this allows anything.
     pub fn unary(&self, op: Unary, bits: u8) -> Self {
-        let inexact =
-            op.takes_float() && !is_exact_float(self.bits) || op.gives_float() && !is_exact_float(bits);
-        if self.bits > 64 || bits > 64 || inexact {
+        if self.bits > 64 || bits > 64 || !op.is_exact(self.bits, bits) {
             return Self::any(bits);
         }
         if let Some(raw) = self.constant().filter(|&raw| op.is_defined(raw, self.bits, bits)) {

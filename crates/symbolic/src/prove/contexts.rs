@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use casewright_ir::{Module, Op, Symbol};
+use casewright_ir::{Module, Symbol};
 use casewright_model::Unit;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -101,11 +101,7 @@ fn roots(unit: &Unit, module: &Module) -> Vec<usize> {
     let mut roots: Vec<Symbol> = module.callees.iter().flatten().copied().collect();
     roots.extend(module.constructor.map(Symbol::Function));
     for thunk in module.thunks.iter().flatten().map(|&thunk| &module.functions[thunk]) {
-        let addresses = thunk
-            .instructions
-            .iter()
-            .filter_map(|it| if let Op::Address(symbol) = it.op { Some(symbol) } else { None });
-        roots.extend(addresses);
+        roots.extend(thunk.symbols());
     }
     roots.extend(module.inputs.iter().flatten());
     if !unit.entries_named {
@@ -121,12 +117,7 @@ fn roots(unit: &Unit, module: &Module) -> Vec<usize> {
             Symbol::Function(index) => {
                 let function = &module.functions[index];
                 roots.extend(escaping_symbols(module, function));
-                waiting.extend(
-                    function
-                        .instructions
-                        .iter()
-                        .filter_map(|it| if let Op::Address(symbol) = it.op { Some(symbol) } else { None }),
-                );
+                waiting.extend(function.symbols());
             }
             Symbol::Global(index) => {
                 let held = module.globals[index].addresses.iter().map(|it| it.1);

@@ -235,8 +235,8 @@ impl Prover<'_> {
             reading => reading,
         };
         let is_literal = |text: &str, fact: &Fact| {
-            fact.constant().is_some() && !text.contains(char::is_lowercase)
-                || text.starts_with(char::is_numeric) && fact.constant().is_some()
+            fact.constant().is_some()
+                && (!text.contains(char::is_lowercase) || text.starts_with(char::is_numeric))
         };
         let parts =
             [(left, a, b), (right, b, a)].into_iter().filter(|(text, fact, _)| !is_literal(text, fact));

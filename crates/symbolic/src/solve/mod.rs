@@ -55,6 +55,7 @@ pub struct Chain {
 
 /// The price of looking at one term.
 const VISIT: u64 = 25;
+const MOST_TERMS: usize = 400_000;
 
 impl Chain {
     pub fn new(options: Options) -> Self {
@@ -66,6 +67,13 @@ impl Chain {
     pub fn forget(&mut self) {
         (self.terms, self.cache) = Default::default();
         self.z3.forget();
+    }
+
+    /// Starts afresh once there are many terms. No earlier term may be used afterwards.
+    pub fn forget_if_full(&mut self) {
+        if self.terms.count() > MOST_TERMS {
+            self.forget();
+        }
     }
 
     /// Those constraints, in their order, that are linked to the last one by shared variables.
