@@ -32,7 +32,8 @@ const LOCATORS: [&str; 4] =
     ["__errno_location", "__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc"];
 const RETURNS_TWICE: [&str; 4] = ["setjmp", "vfork", "getcontext", "swapcontext"];
 /// These make float arithmetic give other results than we compute.
-const FLOAT_CONTROLS: [&str; 4] = ["fesetround", "fesetenv", "llvm.x86.sse.ldmxcsr", "llvm.set.rounding"];
+const FLOAT_CONTROLS: [&str; 6] =
+    ["fesetround", "fesetenv", "feupdateenv", "fesetmode", "llvm.x86.sse.ldmxcsr", "llvm.set.rounding"];
 
 pub struct Effects<'a> {
     pub module: &'a Module,
@@ -113,8 +114,8 @@ pub fn escaping(module: &Module, function: &Function) -> FxHashSet<Register> {
 
 /// The symbols whose addresses the function lets out.
 pub fn escaping_symbols(module: &Module, function: &Function) -> Vec<Symbol> {
-    let symbol = |register| if let Op::Address(symbol) = function[register].op { Some(symbol) } else { None };
-    let mut symbols: Vec<Symbol> = escaping(module, function).into_iter().filter_map(symbol).collect();
+    let mut symbols: Vec<Symbol> =
+        escaping(module, function).into_iter().filter_map(|it| function.symbol(it)).collect();
     symbols.sort_unstable();
     symbols
 }

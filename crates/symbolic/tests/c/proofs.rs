@@ -159,3 +159,16 @@ fn small_efforts_add_up_and_come_to_an_end() {
     }
     assert!(counts.is_sorted() && counts.last() > counts.first(), "{counts:?}");
 }
+
+#[test]
+fn rounding_is_unknown_once_the_environment_may_change() {
+    check(
+        &[],
+        "#include <fenv.h>
+    int rounds_up(const fenv_t *saved) {
+        feupdateenv(saved);
+        double one = 1;
+        return one + 1e-30 > 1 ? 1 : 2;
+    }",
+    );
+}
