@@ -1,6 +1,6 @@
 //! Tells what has not changed: code and data that compile to the same, and types with one layout.
 
-use casewright_ir::{Exit, Function, Global, Instruction, Module, Op, Register, Symbol};
+use casewright_ir::{Exit, Function, Global, Instruction, MOST_INITIAL_BYTES, Module, Op, Register, Symbol};
 use casewright_model::{SiteId, SiteKind, TypeId, TypeKind, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,6 +12,8 @@ pub const FAILED_ASSERTION: &str = "__assert_fail";
 pub struct Identity<'a> {
     versions: [Version<'a>; 2],
     known: FxHashMap<[Symbol; 2], bool>,
+    /// The symbols that were taken to be renamed. None is in two pairs.
+    renamed: Vec<[Symbol; 2]>,
 }
 
 /// A function without what an edit elsewhere changes: the numbers of its symbols, sites and constants.
@@ -41,18 +43,40 @@ impl<'a> Version<'a> {
             None => (!function.has_body()).then_some(&function.name),
         }
     }
+
+    fn name(&self, symbol: Symbol) -> &'a str {
+        match symbol {
+            Symbol::Function(at) => self.outside_name(at).unwrap_or(&self.module.functions[at].name),
+            Symbol::Global(at) => &self.module.globals[at].name,
+        }
+    }
+
+    fn has_symbol(&self, name: &str) -> bool {
+        let functions = (0..self.module.functions.len()).map(Symbol::Function);
+        let globals = (0..self.module.globals.len()).map(Symbol::Global);
+        // The module lacks what no test reaches, which callers may still name.
+        self.unit.taken_names.contains(name)
+            || functions.chain(globals).any(|symbol| self.name(symbol) == name)
+    }
+
+    /// A constant that clang made, such as a string. C promises nothing of its address.
+    fn is_literal(&self, symbol: Symbol) -> bool {
+        const PREFIXES: [&str; 5] = [".", "__const.", "__func__.", "__FUNCTION__.", "__PRETTY_FUNCTION__."];
+        matches!(symbol, Symbol::Global(at) if self.module.globals[at].constant)
+            && PREFIXES.iter().any(|prefix| self.name(symbol).starts_with(prefix))
+    }
 }
 
 impl<'a> Identity<'a> {
     pub fn new(versions: [Version<'a>; 2]) -> Self {
-        Self { versions, known: FxHashMap::default() }
+        Self { versions, known: FxHashMap::default(), renamed: Vec::new() }
     }
 
     /// Whether the old symbol and the new one are the same, with all that they lead to.
     pub fn holds(&mut self, pair: [Symbol; 2]) -> bool {
         let (mut assumed, mut waiting) = (FxHashSet::default(), vec![pair]);
         while let Some(next) = waiting.pop() {
-            match self.known.get(&next) {
+            match self.known.get(&next).copied() {
                 Some(true) => {}
                 None if !assumed.insert(next) => {}
                 None if let Some(inner) = self.alike_in_themselves(next) => waiting.extend(inner),
@@ -66,33 +90,67 @@ impl<'a> Identity<'a> {
         true
     }
 
+    /// Whether the old symbol's address can stand for the new one's. Equal contents are not enough:
+    /// two sentinels, or two empty handlers, differ in nothing but their addresses.
+    pub fn share_address(&mut self, pair: [Symbol; 2]) -> bool {
+        let ([old, new], [a, b]) = (self.versions, pair);
+        if old.name(a) == new.name(b) || old.is_literal(a) && new.is_literal(b) {
+            return true;
+        }
+        if let Some(&earlier) = self.renamed.iter().find(|it| it[0] == a || it[1] == b) {
+            return earlier == pair;
+        }
+        let is_renamed = !new.has_symbol(old.name(a)) && !old.has_symbol(new.name(b));
+        self.renamed.extend(is_renamed.then_some(pair));
+        is_renamed
+    }
+
     /// If so, gives the symbols that they refer to.
-    fn alike_in_themselves(&self, pair: [Symbol; 2]) -> Option<Vec<[Symbol; 2]>> {
+    fn alike_in_themselves(&mut self, pair: [Symbol; 2]) -> Option<Vec<[Symbol; 2]>> {
         let [old, new] = self.versions;
-        let (from, to) = match pair {
+        let (from, to, exposed) = match pair {
             [Symbol::Function(a), Symbol::Function(b)] => match [old.outside_name(a), new.outside_name(b)] {
                 [None, None] => {
-                    let ((a, from), (b, to)) = (outline(old, a)?, outline(new, b)?);
-                    (a == b).then_some((from, to))?
+                    let ((first, from), (second, to)) = (outline(old, a)?, outline(new, b)?);
+                    (first == second).then(|| (from, to, exposed_symbols(&old.module.functions[a])))?
                 }
                 [a, b] => return (a == b).then(Vec::new),
             },
             [Symbol::Global(a), Symbol::Global(b)] => {
                 let [a, b] = [&old.module.globals[a], &new.module.globals[b]];
-                let (a_offsets, from): (Vec<usize>, _) = a.addresses.iter().copied().unzip();
+                let (a_offsets, from): (Vec<usize>, Vec<Symbol>) = a.addresses.iter().copied().unzip();
                 let (b_offsets, to): (Vec<usize>, _) = b.addresses.iter().copied().unzip();
-                let is_told = |global: &Global| global.known || global.bytes.is_empty();
+                // Contents that are not known are another file's, or else too large to be told.
+                let is_told = |global: &Global| {
+                    global.known || global.bytes.is_empty() && global.size <= MOST_INITIAL_BYTES
+                };
+                let exposed = from.iter().copied().collect();
                 let is_nameless = a.constant && a.known;
                 ((a.size, &a.bytes, a.constant, a.known) == (b.size, &b.bytes, b.constant, b.known)
                     && a_offsets == b_offsets
                     && is_told(a)
                     && (is_nameless || a.name == b.name))
-                    .then_some((from, to))?
+                    .then_some((from, to, exposed))?
             }
             _ => return None,
         };
-        Some(from.into_iter().zip(to).map(|(a, b)| [a, b]).collect())
+        let inner: Vec<[Symbol; 2]> = from.into_iter().zip(to).map(|(a, b)| [a, b]).collect();
+        inner.iter().all(|&pair| !exposed.contains(&pair[0]) || self.share_address(pair)).then_some(inner)
     }
+}
+
+/// The symbols that the function does more with than call them.
+fn exposed_symbols(function: &Function) -> FxHashSet<Symbol> {
+    let mut used: Vec<Register> = function.blocks.iter().filter_map(|block| block.exit.operand()).collect();
+    for (_, op) in function.body() {
+        match op {
+            Op::Call { target, arguments, .. } if function.callee(*target).is_some() => {
+                used.extend(arguments)
+            }
+            _ => op.for_each_operand(|&operand| used.push(operand)),
+        }
+    }
+    used.into_iter().filter_map(|register| function.symbol(register)).collect()
 }
 
 /// Whether the IR says all that the operation does.
@@ -124,12 +182,11 @@ fn outline(version: Version, index: usize) -> Option<(Outline, Vec<Symbol>)> {
     };
     let mut blocks = Vec::new();
     for block in &function.blocks {
-        let (mut operand, mut targets) = (block.exit.operand(), Vec::new());
+        let (mut operand, targets) = (block.exit.operand(), block.exit.targets());
         if operand.is_some_and(|it| function[it].bits == 0) || matches!(block.exit, Exit::Any(_)) {
             return None;
         }
         operand.iter_mut().for_each(|register| renumber(register, &mut order));
-        block.exit.clone().for_each_target(|&mut target| targets.push(target));
         let cases = match &block.exit {
             Exit::Switch { cases, .. } => cases.iter().map(|case| case.0).collect(),
             _ => Vec::new(),
@@ -171,10 +228,7 @@ pub fn reach(module: &Module, function: usize) -> FxHashSet<Symbol> {
         match symbol {
             _ if !found.insert(symbol) => {}
             Symbol::Global(at) => waiting.extend(module.globals[at].addresses.iter().map(|it| it.1)),
-            Symbol::Function(at) => {
-                let named = |it: &Instruction| if let Op::Address(to) = it.op { Some(to) } else { None };
-                waiting.extend(module.functions[at].instructions.iter().filter_map(named));
-            }
+            Symbol::Function(at) => waiting.extend(module.functions[at].symbols()),
         }
     }
     found

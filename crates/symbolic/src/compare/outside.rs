@@ -32,11 +32,17 @@ struct Write {
     byte: Term,
 }
 
+/// `floats` says which arguments go in floating-point registers, as a variadic callee can tell.
 #[derive(Clone, PartialEq)]
 pub enum Callee {
-    Named(String),
+    Named {
+        name: String,
+        floats: u64,
+    },
     /// The address is the first argument.
-    Pointer,
+    Pointer {
+        floats: u64,
+    },
     Volatile,
 }
 
@@ -94,7 +100,9 @@ impl Outside {
         let own = self.symbols.iter().position(|entry| entry[side] == Some(symbol));
         let at = own.unwrap_or_else(|| {
             let is_twin = |entry: &[Option<Symbol>; 2]| match *entry {
-                [Some(old), None] if side == 1 => identity.holds([old, symbol]),
+                [Some(old), None] if side == 1 => {
+                    identity.holds([old, symbol]) && identity.share_address([old, symbol])
+                }
                 _ => false,
             };
             self.symbols.iter().position(is_twin).unwrap_or_else(|| {

@@ -6,7 +6,9 @@ mod access;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use casewright_ir::{Binary, Exit, Function, Op, Reading, Register, Relation, Symbol, is_exact_float, mask};
+use casewright_ir::{
+    Binary, Exit, Function, Op, Reading, Register, Relation, Symbol, is_exact_float, mask, shift_count_mask,
+};
 use casewright_model::SiteKind;
 use rustc_hash::FxHashMap;
 
@@ -35,7 +37,7 @@ pub struct Summary {
     /// When it ends by a fault or by `exit`, and the world by then.
     pub stopped: Term,
     pub last_world: Term,
-    /// When it goes through undefined arithmetic.
+    /// When it goes through undefined arithmetic, or a `memcpy` onto its own source.
     pub undefined: Term,
     /// These two hold unless it stopped.
     pub result: Local,
@@ -78,11 +80,7 @@ pub struct Unroller<'u, 'a> {
 fn ranks(function: &Function) -> Vec<usize> {
     let (mut ranks, mut left) = (vec![usize::MAX; function.blocks.len()], function.blocks.len());
     // clang names a loop's body first, and what is visited last is ranked first.
-    let successors = |block: usize| {
-        let mut targets = Vec::new();
-        function.blocks[block].exit.clone().for_each_target(|&mut target| targets.push(target));
-        targets
-    };
+    let successors = |block: usize| function.blocks[block].exit.targets();
     let mut stack = vec![(0, successors(0))];
     while let Some((block, waiting)) = stack.last_mut() {
         match waiting.pop() {
@@ -161,6 +159,11 @@ impl<'u, 'a> Unroller<'u, 'a> {
         self.stopped = terms.or(self.stopped, stops);
         self.last_world = terms.select(stops, state.memory.world, self.last_world);
         state.guard = terms.and(state.guard, goes_on);
+    }
+
+    fn undefined_if(&mut self, state: &State, condition: Term) {
+        let here = self.chain.terms.and(state.guard, condition);
+        self.undefined = self.chain.terms.or(self.undefined, here);
     }
 
     fn stop(&mut self, state: &mut State) {
@@ -359,9 +362,7 @@ impl<'u, 'a> Unroller<'u, 'a> {
         Ok(match (op, &operands[..]) {
             (Op::Unknown(_), _) => (bits > 0).then(|| Val::plain(terms.fresh(Fact::any(bits)))),
             (&Op::Unary(op, _), &[a]) => {
-                if op.takes_float() && !is_exact_float(terms.bits(a.term))
-                    || op.gives_float() && !is_exact_float(bits)
-                {
+                if !op.is_exact(terms.bits(a.term), bits) {
                     return Err("floats of this width");
                 }
                 let a = a.escaped(terms);
@@ -390,16 +391,13 @@ impl<'u, 'a> Unroller<'u, 'a> {
                 let term = terms.resize(value.term, terms.bits(value.term).next_multiple_of(8));
                 self.store(state, address, Val { term, ..value }).map(|()| None)?
             }
-            (&Op::Call { target, .. }, _) => match function.callee(target) {
-                Some(callee) => self.call(state, callee, &operands, bits)?,
-                None => self.call_outside(state, Callee::Pointer, &operands, bits)?,
+            (&Op::Call { target, floats, .. }, _) => match function.callee(target) {
+                Some(callee) => self.call(state, callee, &operands, floats, bits)?,
+                None => self.call_outside(state, Callee::Pointer { floats }, &operands, bits)?,
             },
             (&Op::Probe(site, _), &[answer]) => {
                 match self.versions[self.side].program.sites[site].kind {
-                    SiteKind::Check(fault) if fault.is_arithmetic() => {
-                        let here = terms.and(state.guard, answer.term);
-                        self.undefined = terms.or(self.undefined, here);
-                    }
+                    SiteKind::Check(fault) if fault.is_arithmetic() => self.undefined_if(state, answer.term),
                     SiteKind::Check(_) => self.stop_if(state, answer.term),
                     _ => {}
                 }
@@ -437,9 +435,7 @@ impl<'u, 'a> Unroller<'u, 'a> {
                 (a, b) = (a.min(b), a.max(b));
             }
             // As the hardware does, use only the low bits of the count.
-            _ if op.is_shift() => {
-                b = terms.with_constant(Binary::And, b, u128::from(bits.max(32).next_power_of_two() - 1))
-            }
+            _ if op.is_shift() => b = terms.with_constant(Binary::And, b, shift_count_mask(bits)),
             Binary::SignedDiv | Binary::SignedRem => {
                 let traps = [terms.equals(a, 1 << (bits - 1)), terms.equals(b, mask(bits))];
                 let traps = terms.all(traps);
@@ -456,6 +452,7 @@ impl<'u, 'a> Unroller<'u, 'a> {
         state: &mut State,
         callee: usize,
         operands: &[Val],
+        floats: u64,
         bits: u8,
     ) -> Result<Option<Val>, Obstacle> {
         let arguments = &operands[1..];
@@ -463,25 +460,27 @@ impl<'u, 'a> Unroller<'u, 'a> {
             let lends_local = arguments.iter().any(|argument| matches!(argument.home, Home::Local(_)));
             if self.skip_unchanged && !lends_local && self.is_unchanged(callee) {
                 self.has_skipped = true;
-                return self.call_outside(state, Callee::Pointer, operands, bits);
+                return self.call_outside(state, Callee::Pointer { floats }, operands, bits);
             }
             return self.enter(callee, arguments, state);
         };
         let terms = &mut self.chain.terms;
         let is_library = !self.versions[self.side].module.functions[callee].has_body();
         let plain = name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next()).unwrap_or(name);
-        let length = arguments.get(2).and_then(|length| terms.value(length.term));
-        match (
-            if is_library { plain } else { "" },
-            arguments,
-            length.filter(|&it| it <= access::MOST_BYTES as u128),
-        ) {
+        let number = |at: usize| arguments.get(at).and_then(|argument| terms.value(argument.term));
+        // LLVM's own `memcpy`, `memmove` and `memset` have a fourth argument, set if the access is volatile.
+        let length = number(2).filter(|&it| it <= access::MOST_BYTES as u128 && number(3) != Some(1));
+        match (if is_library { plain } else { "" }, arguments, length) {
             (FAILED_ASSERTION | "abort" | "trap" | "ubsantrap" | "casewright_precondition_failed", ..) => {
                 self.stop(state);
                 Ok(None)
             }
             (name, ..) if name.ends_with("setjmp") || name == "returnaddress" => Err("`setjmp`"),
-            ("memcpy" | "memmove", &[to, from, ..], Some(length)) => {
+            (name @ ("memcpy" | "memmove"), &[to, from, ..], Some(length)) => {
+                if name == "memcpy" {
+                    let overlaps = self.overlap(to, from, length);
+                    self.undefined_if(state, overlaps);
+                }
                 self.copy(state, to, from, length as usize).map(|()| Some(to))
             }
             ("memset", &[to, byte, ..], Some(length)) => {
@@ -495,7 +494,7 @@ impl<'u, 'a> Unroller<'u, 'a> {
                     [terms.binary(less, value.term, zero), terms.binary(Binary::Sub, zero, value.term)];
                 Ok(Some(Val::plain(terms.select(negative, negated, value.term))))
             }
-            _ => self.call_outside(state, Callee::Named(name.into()), arguments, bits),
+            _ => self.call_outside(state, Callee::Named { name: name.into(), floats }, arguments, bits),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Tests on C sources, judged by running the compiled code.
 
 mod concolic;
+mod equivalence;
 mod programs;
 mod proofs;
 mod soundness;

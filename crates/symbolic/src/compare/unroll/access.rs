@@ -161,6 +161,26 @@ impl Unroller<'_, '_> {
         Ok(())
     }
 
+    /// When two blocks of this length share some bytes but not all. A struct may be assigned to itself.
+    pub(super) fn overlap(&mut self, a: Val, b: Val, length: u128) -> Term {
+        let are_apart = match (a.home, b.home) {
+            (Home::Local(_), _) | (_, Home::Local(_)) | (Home::Global(_), Home::Global(_)) => {
+                a.home != b.home
+            }
+            _ => false,
+        };
+        if are_apart || self.is_constant(b.home) {
+            return self.chain.terms.truth(false);
+        }
+        let terms = &mut self.chain.terms;
+        let [ahead, behind] = [(a, b), (b, a)].map(|(later, earlier)| {
+            let gap = terms.binary(Binary::Sub, later.term, earlier.term);
+            let beyond_first = terms.with_constant(Binary::Sub, gap, 1);
+            terms.with_constant(Binary::BELOW, beyond_first, length.saturating_sub(1))
+        });
+        terms.or(ahead, behind)
+    }
+
     /// Keeps whole what was stored whole, so that addresses keep their homes.
     pub(super) fn copy(
         &mut self,
