@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use casewright_model::{Answer, Call, Effort, FunctionId, GoalKind, Leaf, Number, Test, TypeKind, Unit};
+use casewright_model::{Answer, Effort, FunctionId, GoalKind, Leaf, Number, Test, TypeKind, Unit};
 
 use crate::budget::Budget;
 use crate::concolic::Concolic;
@@ -17,8 +17,16 @@ struct Explorer<'e, 'a> {
     concolic: &'e mut Concolic<'a>,
     budget: Budget,
     text: String,
-    /// Paths with an input, infeasible ones, and those left open.
+    /// By `Fate`.
     counts: [usize; 3],
+}
+
+/// What is known of a path.
+#[derive(Clone, Copy)]
+enum Fate {
+    Feasible,
+    Infeasible,
+    Open,
 }
 
 impl Concolic<'_> {
@@ -27,8 +35,7 @@ impl Concolic<'_> {
     /// keep their simplest values.
     pub fn tree(&mut self, function: FunctionId, effort: Effort) -> String {
         let unit = self.interpreter.unit;
-        let arguments = unit.simplest(unit.functions[function].arguments);
-        let test = Test { settings: Vec::new(), calls: vec![Call { function, arguments, instance: 0 }] };
+        let test = Test { settings: Vec::new(), calls: vec![unit.simplest_call(function)] };
         let names: Vec<&str> = unit.parameters(function).iter().map(|it| it.name.as_str()).collect();
         let text = format!("{}({})\n", unit.functions[function].name, names.join(", "));
         let mut explorer = Explorer { concolic: self, budget: Budget::new(effort), text, counts: [0; 3] };
@@ -46,6 +53,12 @@ impl Concolic<'_> {
 /// The positions of the run's branches among its constraints.
 fn branches(run: &Run) -> impl Iterator<Item = usize> {
     (0..run.constraints.len()).filter(|&at| matches!(run.constraints[at].cause, Cause::Branch(_)))
+}
+
+/// Whether more than the path's branches limits the inputs. Buffers grow only so far.
+fn is_confined(run: &Run, path: &[Constraint]) -> bool {
+    path.iter().any(|it| !matches!(it.cause, Cause::Branch(_)))
+        || run.inputs.leaves.iter().any(|(_, leaf)| leaf.element.is_some())
 }
 
 /// How the test's own code would name the number.
@@ -84,13 +97,13 @@ impl Explorer<'_, '_> {
         let _ = writeln!(self.text, "{indent}{text}");
     }
 
-    fn end(&mut self, run: &Run, path: &[Constraint], indent: &str, count: usize, verdict: &str) {
+    fn end(&mut self, run: &Run, path: &[Constraint], indent: &str, fate: Fate, verdict: &str) {
         let printer = self.printer(run);
         let parts = path.iter().filter(|it| it.cause != Cause::Domain).map(|it| printer.conjunct(it.term));
         let constraint = parts.reduce(|all, part| format!("{all} && {part}")).unwrap_or("true".into());
         self.line(indent, format_args!("constraint: {constraint}"));
         self.line(indent, verdict);
-        self.counts[count] += 1;
+        self.counts[fate as usize] += 1;
     }
 
     /// The inputs that the path depends on.
@@ -124,20 +137,32 @@ impl Explorer<'_, '_> {
         let Some(at) = branches(run).nth(depth) else {
             return match &run.lost {
                 _ if !run.finished => {
-                    self.end(run, &run.constraints, indent, 2, "not explored: the run is too long")
+                    self.end(run, &run.constraints, indent, Fate::Open, "not explored: the run is too long")
                 }
                 Some(what) => self.end(
                     run,
                     &run.constraints,
                     indent,
-                    0,
+                    Fate::Feasible,
                     &format!("input: {} (guessing at {what})", self.input(run)),
                 ),
-                None => self.end(run, &run.constraints, indent, 0, &format!("input: {}", self.input(run))),
+                None => self.end(
+                    run,
+                    &run.constraints,
+                    indent,
+                    Fate::Feasible,
+                    &format!("input: {}", self.input(run)),
+                ),
             };
         };
         if depth == MOST_DEPTH || self.counts.iter().sum::<usize>() >= MOST_PATHS || self.budget.is_spent() {
-            return self.end(run, &run.constraints[..at], indent, 2, "not explored: the tree is cut here");
+            return self.end(
+                run,
+                &run.constraints[..at],
+                indent,
+                Fate::Open,
+                "not explored: the tree is cut here",
+            );
         }
         // Each way that is found is ruled out in turn, so that all the cases of a switch come up.
         let (mut ways, mut path): (Vec<Run>, _) = (Vec::new(), run.constraints[..at].to_vec());
@@ -158,6 +183,13 @@ impl Explorer<'_, '_> {
             }
             ways.push(next);
         };
+        let rest = match rest {
+            Answer::NotOnThisPath if run.first_guess.is_some_and(|first| first <= at) => {
+                let what = run.lost.as_deref().unwrap_or("all of the arithmetic");
+                Answer::GaveUp(format!("the solver cannot follow {what}"))
+            }
+            rest => rest,
+        };
         let has_rest = ways.is_empty() || !matches!(rest, Answer::NotOnThisPath);
         let fork = |last: bool| if last { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         for (index, way) in [run].into_iter().chain(&ways).enumerate() {
@@ -169,14 +201,14 @@ impl Explorer<'_, '_> {
         if has_rest {
             let (twig, stem) = fork(true);
             self.line(indent, format_args!("{twig}{}", self.label(run, path[path.len() - 1])));
-            let (count, verdict) = match rest {
-                Answer::GaveUp(obstacle) => (2, format!("not explored: {obstacle}")),
-                _ if path.iter().any(|it| it.cause == Cause::Pinned) => {
-                    (1, "infeasible with these addresses and sizes".into())
+            let (fate, verdict) = match rest {
+                Answer::GaveUp(obstacle) => (Fate::Open, format!("not explored: {obstacle}")),
+                _ if is_confined(run, &path) => {
+                    (Fate::Infeasible, "infeasible with these addresses and sizes".into())
                 }
-                _ => (1, "infeasible".into()),
+                _ => (Fate::Infeasible, "infeasible".into()),
             };
-            self.end(run, &path, &format!("{indent}{stem}"), count, &verdict);
+            self.end(run, &path, &format!("{indent}{stem}"), fate, &verdict);
         }
     }
 }

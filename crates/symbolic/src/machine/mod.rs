@@ -10,7 +10,7 @@ mod text;
 mod value;
 mod world;
 
-use casewright_ir::{Binary, Exit, Function, Module, Op, Register};
+use casewright_ir::{Binary, Exit, Function, Module, Op, Register, shift_count_mask};
 use casewright_model::{Edge, Program, SiteId, SiteKind, Test, Unit};
 use rustc_hash::FxHashMap;
 
@@ -65,6 +65,8 @@ pub struct Run {
     pub taken: Vec<bool>,
     /// The first thing whose effect had to be guessed.
     pub lost: Option<String>,
+    /// The constraints from this one on may rest on a guess, and so prove nothing.
+    pub first_guess: Option<usize>,
     pub finished: bool,
     pub outputs: Outputs,
 }
@@ -176,7 +178,17 @@ impl<'a> Interpreter<'a> {
         machine.pay();
         let Machine { inputs, path, chances, taken, lost, world, outputs, .. } = machine;
         let (test, constraints, outputs) = (test.clone(), path.constraints, outputs.unwrap_or_default());
-        let run = Run { test, inputs, constraints, chances, taken, lost, finished, outputs };
+        let run = Run {
+            test,
+            inputs,
+            constraints,
+            chances,
+            taken,
+            lost,
+            first_guess: path.first_guess,
+            finished,
+            outputs,
+        };
         (run, world.demands)
     }
 }
@@ -190,6 +202,7 @@ impl<'a> Machine<'a> {
     }
 
     fn lose(&mut self, what: impl FnOnce() -> String) {
+        self.path.note_guess();
         self.lost.get_or_insert_with(what);
     }
 
@@ -292,8 +305,7 @@ impl<'a> Machine<'a> {
             Op::Unary(op, a) => self.path.unary(op, frame[a], bits),
             Op::Binary(op, a, b) if op.is_shift() => {
                 // As the hardware does, use only the low bits of the count.
-                let by =
-                    self.path.with(Binary::And, frame[b], u128::from(bits.max(32).next_power_of_two() - 1));
+                let by = self.path.with(Binary::And, frame[b], shift_count_mask(bits));
                 self.path.binary(op, frame[a], by)
             }
             Op::Binary(op, a, b) => self.path.binary(op, frame[a], frame[b]),

@@ -55,12 +55,33 @@ pub struct Path<'a> {
     pub terms: &'a mut Terms,
     pub constraints: Vec<Constraint>,
     pub symbolic_steps: u64,
+    /// How many constraints there were when a value was first guessed, or cut off from its inputs.
+    pub first_guess: Option<usize>,
     seen: FxHashSet<Term>,
 }
 
 impl<'a> Path<'a> {
     pub fn new(terms: &'a mut Terms) -> Self {
-        Self { terms, constraints: Vec::new(), symbolic_steps: 0, seen: FxHashSet::default() }
+        Self {
+            terms,
+            constraints: Vec::new(),
+            symbolic_steps: 0,
+            first_guess: None,
+            seen: FxHashSet::default(),
+        }
+    }
+
+    #[cold]
+    pub fn note_guess(&mut self) {
+        self.first_guess.get_or_insert(self.constraints.len());
+    }
+
+    /// Whether a step on a value that depends on the inputs can be followed, as an `exact` one can.
+    fn follows(&mut self, exact: bool) -> bool {
+        if !exact {
+            self.note_guess();
+        }
+        exact
     }
 
     pub fn term(&mut self, value: Val) -> Term {
@@ -76,7 +97,7 @@ impl<'a> Path<'a> {
         symbolic: bool,
         build: impl FnOnce(&mut Self) -> Term,
     ) -> Val {
-        if !symbolic || self.symbolic_steps >= MOST_SYMBOLIC_STEPS {
+        if !symbolic || !self.follows(self.symbolic_steps < MOST_SYMBOLIC_STEPS) {
             return Val { raw, bits, term: None };
         }
         self.symbolic_steps += 1;
@@ -85,9 +106,8 @@ impl<'a> Path<'a> {
     }
 
     pub fn unary(&mut self, op: Unary, a: Val, bits: u8) -> Val {
-        let exact =
-            (!op.takes_float() || is_exact_float(a.bits)) && (!op.gives_float() || is_exact_float(bits));
-        self.derive(op.apply(a.raw, a.bits, bits), bits, a.term.is_some() && exact, |path| {
+        let symbolic = a.term.is_some() && self.follows(op.is_exact(a.bits, bits));
+        self.derive(op.apply(a.raw, a.bits, bits), bits, symbolic, |path| {
             let a = path.term(a);
             path.terms.unary(op, a, bits)
         })
@@ -104,7 +124,8 @@ impl<'a> Path<'a> {
 
     #[inline]
     pub fn binary(&mut self, op: Binary, a: Val, b: Val) -> Val {
-        let symbolic = a.term.or(b.term).is_some() && (!op.takes_floats() || is_exact_float(a.bits));
+        let symbolic =
+            a.term.or(b.term).is_some() && self.follows(!op.takes_floats() || is_exact_float(a.bits));
         self.derive(op.apply(a.raw, b.raw, a.bits), op.result_bits(a.bits), symbolic, |path| {
             let [a, b] = [a, b].map(|operand| path.term(operand));
             path.terms.binary(op, a, b)

@@ -193,3 +193,24 @@ paths: 3 (2 feasible, 1 infeasible, 0 not explored)
 ";
     assert_eq!(subject.concolic().tree(subject.function("f"), AMPLE), expected);
 }
+
+#[test]
+fn the_tree_calls_nothing_infeasible_on_a_guess() {
+    for limit in ["__builtin_floor(y)", "(int)(long double)y"] {
+        let source = format!(
+            "int f(int x, double y) {{ if (x <= 0) return 0; if (x < 0) return 1; if (x - 1 < {limit}) return 2; return 3; }}"
+        );
+        let subject = Subject::new(&source, &[]);
+        let tree = subject.concolic().tree(subject.function("f"), AMPLE);
+        assert!(tree.ends_with("paths: 4 (2 feasible, 1 infeasible, 1 not explored)\n"), "{tree}");
+    }
+}
+
+#[test]
+fn the_tree_says_when_only_its_limit_on_sizes_rules_a_path_out() {
+    let source =
+        "int f(const char *data, unsigned long length) { if (length > 10000) return data[0]; return 0; }";
+    let subject = Subject::new(source, &[]);
+    let tree = subject.concolic().tree(subject.function("f"), AMPLE);
+    assert!(tree.contains("infeasible with these addresses and sizes"), "{tree}");
+}
