@@ -17,8 +17,7 @@ use super::twins::Twins;
 use super::witness::{self, Trial};
 use super::{NEW, OLD};
 
-/// The shares of searching, solving and proving.
-const SHARES: [f64; 3] = [0.35, 0.4, 0.25];
+const SHARES: [(Job, f64); 3] = [(Job::Search, 0.35), (Job::Solve, 0.4), (Job::Prove, 0.25)];
 /// One turn of one version's search, in the units of a run's cost.
 const SEARCH_COST: u64 = 1_500_000;
 /// Without a clock, a turn of search counts for so many milliseconds, and the solver for this part of its work.
@@ -33,6 +32,13 @@ const MOST_WAITING: usize = 400;
 const MOST_SUSPECTS: usize = 48;
 /// How many turns of search go by after the last difference, when all that is left open is explained by it.
 const AFTERMATH: u32 = 8;
+
+#[derive(Clone, Copy)]
+enum Job {
+    Search,
+    Solve,
+    Prove,
+}
 
 #[derive(Clone, Copy)]
 pub enum Budget {
@@ -92,7 +98,7 @@ struct Hunt<'a> {
     leads: VecDeque<(usize, Lead)>,
     /// How many tests the solver has followed.
     followed: u32,
-    /// Milliseconds, by the clock or by counts, in the order of the shares.
+    /// By job: milliseconds, by the clock or by counts.
     spent: [f64; 3],
     budget: Budget,
     started: Instant,
@@ -193,14 +199,15 @@ impl Hunt<'_> {
         if self.round > 0 && is_untried && self.time_left().is_none_or(|left| left > self.started.elapsed()) {
             return self.prove().map(drop);
         }
-        let lag = |&at: &usize| self.spent[at] / SHARES[at];
-        let (job, started) = ((0..3).min_by(|a, b| lag(a).total_cmp(&lag(b))).unwrap_or(0), Instant::now());
+        let lag = |&(job, share): &(Job, f64)| self.spent[job as usize] / share;
+        let (job, _) = SHARES.into_iter().min_by(|a, b| lag(a).total_cmp(&lag(b))).unwrap_or(SHARES[0]);
+        let started = Instant::now();
         let milliseconds = match job {
-            0 => self.search().map(|()| Some(SEARCH_MILLISECONDS))?,
-            1 => self.solve()?.map(|work| f64::from(work) * USED_WORK),
-            _ => self.prove()?.map(|work| f64::from(work) * USED_WORK),
+            Job::Search => self.search().map(|()| Some(SEARCH_MILLISECONDS))?,
+            Job::Solve => self.solve()?.map(|work| f64::from(work) * USED_WORK),
+            Job::Prove => self.prove()?.map(|work| f64::from(work) * USED_WORK),
         };
-        self.spent[job] += match (milliseconds, self.budget) {
+        self.spent[job as usize] += match (milliseconds, self.budget) {
             // A job with nothing to do waits as if it had had a turn.
             (None, _) => SEARCH_MILLISECONDS,
             (_, Budget::Time(_)) => started.elapsed().as_secs_f64() * 1e3,

@@ -1,7 +1,7 @@
 //! Proves functions the same. One that shares state with others is proved only along with them,
 //! since each proof takes for granted that the state is the same.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use casewright_model::{Effort, Form, FunctionId, Test, Unit};
 use casewright_symbolic::{Equivalence, Sameness, Version};
@@ -33,7 +33,9 @@ struct Function {
     pair: Option<[FunctionId; 2]>,
     step: Step,
     tries: u32,
-    state: BTreeSet<State>,
+    has_state: bool,
+    /// Itself, and then all that share state with it, however indirectly.
+    circle: Vec<usize>,
 }
 
 pub struct Proofs<'a> {
@@ -65,10 +67,32 @@ fn objects(unit: &Unit, function: FunctionId) -> impl Iterator<Item = State> {
     found.into_iter().map(|resource| State::Objects(unit.types[unit.resources[resource].ty].spelling.clone()))
 }
 
+/// For each function's state: that function, and then the others that it is linked to, nearest first.
+fn circles(states: &[BTreeSet<State>]) -> Vec<Vec<usize>> {
+    let mut holders: BTreeMap<&State, Vec<usize>> = BTreeMap::new();
+    for (function, own) in states.iter().enumerate() {
+        own.iter().for_each(|state| holders.entry(state).or_default().push(function));
+    }
+    let circle = |first: usize| {
+        let (mut circle, mut done) = (vec![first], 0);
+        let (mut followed, mut seen) = (BTreeSet::new(), vec![false; states.len()]);
+        seen[first] = true;
+        while let Some(&next) = circle.get(done) {
+            let known = circle.len();
+            let sharers = states[next].iter().filter(|&it| followed.insert(it)).flat_map(|it| &holders[it]);
+            circle.extend(sharers.filter(|&&it| !std::mem::replace(&mut seen[it], true)));
+            circle[known..].sort_unstable();
+            done += 1;
+        }
+        circle
+    };
+    (0..states.len()).map(circle).collect()
+}
+
 impl<'a> Proofs<'a> {
     pub fn new(versions: [Version<'a>; 2], pairs: &[[FunctionId; 2]]) -> Self {
         let (mut equivalence, units) = (Equivalence::new(versions), versions.map(|version| version.unit));
-        let mut functions = Vec::new();
+        let (mut functions, mut states) = (Vec::new(), Vec::new());
         for old in units[OLD].function_ids() {
             let name = units[OLD].functions[old].name.clone();
             let Some(new) = units[NEW].function_ids().find(|&id| units[NEW].functions[id].name == name)
@@ -86,8 +110,17 @@ impl<'a> Proofs<'a> {
                 state.extend(equivalence.state(side, id).into_iter().map(State::Variable));
                 state.extend(objects(units[side], id));
             }
-            functions.push(Function { name, pair, step, tries: 0, state });
+            functions.push(Function {
+                name,
+                pair,
+                step,
+                tries: 0,
+                has_state: !state.is_empty(),
+                circle: Vec::new(),
+            });
+            states.push(state);
         }
+        functions.iter_mut().zip(circles(&states)).for_each(|(function, circle)| function.circle = circle);
         Self { starts_alike: equivalence.starts_alike(), equivalence, functions }
     }
 
@@ -99,34 +132,24 @@ impl<'a> Proofs<'a> {
         self.index(old).map_or(Step::Unproved(None), |at| self.functions[at].step)
     }
 
-    /// The function, and then all that share state with it, however indirectly.
-    fn circle(&self, old: FunctionId) -> Vec<usize> {
-        let (mut circle, mut done) = (Vec::from_iter(self.index(old)), 0);
-        while let Some(&next) = circle.get(done) {
-            let shares = |at: &usize| !self.functions[*at].state.is_disjoint(&self.functions[next].state);
-            let found: Vec<usize> =
-                (0..self.functions.len()).filter(|at| !circle.contains(at)).filter(shares).collect();
-            circle.extend(found);
-            done += 1;
-        }
-        circle
+    fn circle(&self, old: FunctionId) -> impl Iterator<Item = &Function> {
+        let members = self.index(old).into_iter().flat_map(|at| &self.functions[at].circle);
+        members.map(|&at| &self.functions[at])
     }
 
     /// The names of the functions, itself included, that keep this one from being proved.
     pub fn doubts(&self, old: FunctionId) -> Vec<&str> {
-        let circle = Vec::from_iter(self.circle(old).into_iter().map(|at| &self.functions[at]));
         let mut names: Vec<&str> =
-            circle.iter().filter(|it| !it.step.is_same()).map(|it| &*it.name).collect();
+            self.circle(old).filter(|it| !it.step.is_same()).map(|it| &*it.name).collect();
         names.extend(
-            (!self.starts_alike && circle.iter().any(|it| !it.state.is_empty()))
-                .then_some("the start-up code"),
+            (!self.starts_alike && self.circle(old).any(|it| it.has_state)).then_some("the start-up code"),
         );
         names
     }
 
     /// The next function to work on in order to prove one of these, and how often it has been tried.
     pub fn least_tried(&self, wanted: impl Iterator<Item = FunctionId>) -> Option<(u32, [FunctionId; 2])> {
-        let all = wanted.flat_map(|old| self.circle(old)).map(|at| &self.functions[at]);
+        let all = wanted.flat_map(|old| self.circle(old));
         all.filter(|it| it.step == Step::Undecided).filter_map(|it| Some((it.tries, it.pair?))).min()
     }
 
@@ -147,5 +170,18 @@ impl<'a> Proofs<'a> {
             self.functions[at].step = step;
             self.functions[at].tries += 1;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_circle_follows_shared_state_nearest_first() {
+        let states = ["c", "bc", "", "ab", "a"]
+            .map(|names| names.chars().map(|name| State::Variable(name.into())).collect());
+        let expected = [vec![0, 1, 3, 4], vec![1, 0, 3, 4], vec![2], vec![3, 1, 4, 0], vec![4, 3, 1, 0]];
+        assert_eq!(circles(&states), expected);
     }
 }
