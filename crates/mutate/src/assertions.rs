@@ -7,6 +7,8 @@ use casewright_model::{
 
 /// The runner allows this much in the floats that a stub is given.
 const ARGUMENT_TOLERANCE: f64 = 1e-6;
+/// A stub records only so many of its arguments.
+const MOST_RECORDED_ARGUMENTS: usize = 12;
 
 /// `has_ended` if the trial got to the end of its last call.
 pub fn fail(unit: &Unit, test: &Test, expected: &Observation, found: &Observation, has_ended: bool) -> bool {
@@ -101,7 +103,7 @@ fn arguments_differ(
     wanted: &[Option<Expected>],
     found: &[Option<Expected>],
 ) -> bool {
-    let mut all = stub.parameters.iter().zip(wanted.iter().zip(found)).take(MOST_ASSERTED_EVENTS);
+    let mut all = stub.parameters.iter().zip(wanted.iter().zip(found)).take(MOST_RECORDED_ARGUMENTS);
     all.any(|(parameter, pair)| match pair {
         (&Some(Expected::Number(wanted)), &Some(Expected::Number(got))) => {
             let number = unit.types[parameter.ty]

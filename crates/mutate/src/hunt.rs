@@ -11,7 +11,7 @@ use casewright_refine::{Bench, finish};
 use casewright_search::{Climb, Limit, Queue, Search, Stop, Strategy};
 
 use crate::End;
-use crate::judge::{Blow, Judge, OBSERVING, SLOWDOWN, Witness};
+use crate::judge::{Blow, Judge, SLOWDOWN, Witness};
 
 /// How many tests that infect a mutant are remembered.
 const CARRIERS: usize = 6;
@@ -21,7 +21,11 @@ const FUEL: u64 = 60_000;
 const TURN: u64 = 60_000;
 /// The hunt ends when it has had no success for as long as it had gone on before, and at least for
 /// this much cost for each survivor, within these bounds.
-const PATIENCE: (u64, [u64; 2]) = (600_000, [15_000_000, 200_000_000]);
+const PATIENCE_PER_SURVIVOR: u64 = 600_000;
+const LEAST_PATIENCE: u64 = 15_000_000;
+const MOST_PATIENCE: u64 = 200_000_000;
+/// Work on a mutant that the sanitizers would already catch counts this many times.
+const GLANCED_PRICE: u64 = 6;
 
 /// A whole test, and the mutants that it was the first to hit so hard.
 pub struct Killer {
@@ -93,7 +97,7 @@ impl<'a> Hunter<'a> {
         self.seeds.extend(seeds.into_iter().map(Rc::new));
         self.seeds.sort_by_cached_key(|test| std::cmp::Reverse(test.size()));
         let survivors = self.quarries.iter().filter(|quarry| quarry.suffered < Blow::Fatal).count() as u64;
-        let patience = (survivors * PATIENCE.0).clamp(PATIENCE.1[0], PATIENCE.1[1]);
+        let patience = (survivors * PATIENCE_PER_SURVIVOR).clamp(LEAST_PATIENCE, MOST_PATIENCE);
         self.end = end;
         let runs = |hunter: &Self, search: &Search| search.executions() + hunter.judge.trials;
         let before = runs(self, search);
@@ -142,7 +146,8 @@ impl<'a> Hunter<'a> {
         search.unit.tear_down(&mut whole);
         let (ending, mut expected) = search.runner.observe(&whole);
         let (steps, made) = (search.trace().steps, search.trace().calls_made);
-        self.judge.cost += search.trace().cost(0) * SLOWDOWN + 5 * OBSERVING * whole.calls.len() as u64;
+        self.judge.cost += search.trace().cost(0) * SLOWDOWN;
+        self.judge.charge_recording(&whole);
         if ending != Ending::Passed {
             return;
         }
@@ -177,11 +182,10 @@ impl<'a> Hunter<'a> {
     fn confirm(&mut self, search: &mut Search, test: &Test, hit: &[usize], steps: u64) {
         let mut bench = Bench::new(search.unit, search.program, search.runner, Vec::new());
         let case = finish(&mut bench, test, &[]).filter(|_| bench.faults.is_empty());
-        self.judge.cost += 5 * (bench.cost * SLOWDOWN + 5 * OBSERVING * test.calls.len() as u64);
+        self.judge.charge_finishing(test, bench.cost);
         search.set_fuel(FUEL);
         let Some(case) = case else { return };
-        let (witness, mut blows) =
-            (Witness { test: &case.test, expected: &case.observation, steps }, Vec::new());
+        let (witness, mut blows) = (Witness::of(&case, steps), Vec::new());
         let kept = Rc::new(test.clone());
         for &mutant in hit {
             if !blows.is_empty() && self.end.has_come(self.judge.cost) {
@@ -301,7 +305,7 @@ impl Strategy for Hunter<'_> {
         };
         let before = self.judge.cost;
         let result = self.pursue(search, mutant);
-        let price = if self.quarries[mutant].suffered == Blow::Glancing { 6 } else { 1 };
+        let price = if self.quarries[mutant].suffered == Blow::Glancing { GLANCED_PRICE } else { 1 };
         self.turns.push(served + (self.judge.cost - before).max(TURN / 4) * price, mutant);
         result
     }

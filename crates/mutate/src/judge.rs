@@ -7,11 +7,16 @@ use casewright_model::{
 use crate::{End, assertions};
 
 /// A mutant hangs if it takes this many times the steps of the real code, and this many more.
-const HANG: (u64, u64) = (16, 20_000);
+const HANG_FACTOR: u64 = 16;
+const HANG_MARGIN: u64 = 20_000;
 /// The mutated program is this many times slower than the one that costs are reckoned for.
 pub const SLOWDOWN: u64 = 6;
-/// What it costs to look at the results of one call.
-pub const OBSERVING: u64 = 150;
+/// What it costs to compare the results of one call with the expected ones.
+const OBSERVING: u64 = 150;
+/// What it costs to record all the results of one call.
+const RECORDING: u64 = 5 * OBSERVING;
+/// Finishing a test runs it in several layouts, and is charged as this many runs.
+const FINISHING_RUNS: u64 = 5;
 
 /// What a test does to a mutant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +33,12 @@ pub struct Witness<'t> {
     pub test: &'t Test,
     pub expected: &'t Observation,
     pub steps: u64,
+}
+
+impl<'t> Witness<'t> {
+    pub fn of(case: &'t Case, steps: u64) -> Self {
+        Self { test: &case.test, expected: &case.observation, steps }
+    }
 }
 
 pub struct Judge<'a> {
@@ -70,6 +81,15 @@ impl<'a> Judge<'a> {
         self.fates.iter_mut().filter(|fate| **fate == Fate::Untried).for_each(|fate| *fate = Fate::Unreached);
     }
 
+    pub fn charge_recording(&mut self, test: &Test) {
+        self.cost += RECORDING * test.calls.len() as u64;
+    }
+
+    /// `run_cost` is what the bench that finished the test has counted.
+    pub fn charge_finishing(&mut self, test: &Test, run_cost: u64) {
+        self.cost += FINISHING_RUNS * (run_cost * SLOWDOWN + RECORDING * test.calls.len() as u64);
+    }
+
     /// Charges for the run that was made last, and lists the watched mutants that would have changed a value in it.
     pub fn infected(&mut self, runner: &dyn Runner) -> Vec<usize> {
         let (trace, mut infected) = (runner.trace(), Vec::new());
@@ -85,9 +105,14 @@ impl<'a> Judge<'a> {
         infected
     }
 
+    /// Gives the blow, and whether it is that the mutant hangs.
     fn trial(&mut self, runner: &dyn Runner, mutant: usize, witness: Witness) -> (Blow, bool) {
+        if matches!(self.fates[mutant], Fate::Untried | Fate::Unreached | Fate::Dormant) {
+            self.fates[mutant] = Fate::Masked;
+        }
         let Witness { test, expected, steps } = witness;
-        let (ending, found) = self.switches.trial(Some(mutant), test, expected, steps * HANG.0 + HANG.1);
+        let (ending, found) =
+            self.switches.trial(Some(mutant), test, expected, steps * HANG_FACTOR + HANG_MARGIN);
         self.cost += runner.trace().cost(test.size()) * SLOWDOWN + OBSERVING * test.calls.len() as u64;
         self.trials += 1;
         let fault = if let Ending::Fault(fault) = ending { Some(fault.kind) } else { None };
@@ -104,17 +129,11 @@ impl<'a> Judge<'a> {
 
     /// A quick look, in one layout of memory.
     pub fn strike(&mut self, runner: &dyn Runner, mutant: usize, witness: Witness) -> Blow {
-        if matches!(self.fates[mutant], Fate::Untried | Fate::Unreached | Fate::Dormant) {
-            self.fates[mutant] = Fate::Masked;
-        }
         self.trial(runner, mutant, witness).0
     }
 
     /// A mutant may read memory that was never set, so it dies only if it does whatever lies there.
     pub fn strike_surely(&mut self, runner: &mut dyn Runner, mutant: usize, witness: Witness) -> Blow {
-        if matches!(self.fates[mutant], Fate::Untried | Fate::Unreached | Fate::Dormant) {
-            self.fates[mutant] = Fate::Masked;
-        }
         let (blow, hangs) = self.trial(runner, mutant, witness);
         if blow < Blow::Fatal || hangs {
             return blow;
@@ -143,8 +162,7 @@ impl<'a> Judge<'a> {
         end: End,
     ) -> Option<Vec<usize>> {
         let (steps, infected) = self.rehearse(runner, &case.test);
-        let (witness, mut hit) =
-            (Witness { test: &case.test, expected: &case.observation, steps }, Vec::new());
+        let (witness, mut hit) = (Witness::of(case, steps), Vec::new());
         // If the real code failed the test here, then so would every mutant, and prove nothing.
         let (ending, found) = self.switches.trial(None, &case.test, &case.observation, LONG_FUEL);
         let leaks = matches!(ending, Ending::Fault(fault) if fault.kind == FaultKind::Leak);

@@ -6,7 +6,7 @@ use casewright_model::{
 use casewright_refine::{Bench, Shrinker, finish};
 
 use crate::hunt::Killer;
-use crate::judge::{Blow, Judge, OBSERVING, SLOWDOWN, Witness};
+use crate::judge::{Blow, Judge, Witness};
 use crate::{Allowance, End};
 
 /// Short calls that cannot affect each other share a test, as the rows of a table would.
@@ -37,10 +37,11 @@ impl Selection<'_, '_> {
         allowance: Allowance,
     ) -> Vec<Case> {
         let start = self.judge.cost;
-        let part = |share: u32| {
-            let time = allowance.time.map(|time| time * share / 8);
-            End::after(start, Allowance { cost: allowance.cost / 8 * u64::from(share), time })
+        let part = |eighths: u32| {
+            let time = allowance.time.map(|time| time * eighths / 8);
+            End::after(start, Allowance { cost: allowance.cost / 8 * u64::from(eighths), time })
         };
+        // Crediting may overrun, since all the work before it is lost for a test that it does not get to.
         let (comparing, shrinking, crediting) = (part(2), part(6), part(16));
         let caught: Vec<usize> = killers.iter().flat_map(|killer| &killer.blows).map(|blow| blow.0).collect();
         (0..self.mutants.len()).for_each(|mutant| self.judge.switches.watch(mutant, false));
@@ -98,9 +99,9 @@ impl Selection<'_, '_> {
     fn widen(&mut self, killer: &mut Killer, end: End) {
         let mut bench = Bench::new(self.judge.unit, self.program, self.runner, Vec::new());
         let Some(case) = finish(&mut bench, &killer.test, &[]) else { return };
-        self.judge.cost += 5 * (bench.cost * SLOWDOWN + 5 * OBSERVING * case.test.calls.len() as u64);
+        self.judge.charge_finishing(&case.test, bench.cost);
         let (steps, infected) = self.judge.rehearse(self.runner, &case.test);
-        let witness = Witness { test: &case.test, expected: &case.observation, steps };
+        let witness = Witness::of(&case, steps);
         for mutant in infected {
             if !end.has_come(self.judge.cost) && killer.blows.iter().all(|blow| blow.0 != mutant) {
                 let blow = self.judge.strike_surely(self.runner, mutant, witness);
@@ -118,12 +119,8 @@ impl Selection<'_, '_> {
             (Blow::Fatal, _) => 3,
             _ => 1,
         };
-        // A killer that is still long may well shrink to a row.
-        let rows = |killer: &Killer| {
-            let could_be_row =
-                killer.test.calls.len() == 1 && table_of(self.judge.unit, &killer.test).is_some();
-            if could_be_row { 1 } else { ROWS }
-        };
+        // A test of its own takes the room of a whole table.
+        let rows = |killer: &Killer| if table_of(self.judge.unit, &killer.test).is_some() { 1 } else { ROWS };
         let (mut chosen, mut left) = (Vec::new(), room * ROWS);
         loop {
             for killer in &mut killers {
@@ -167,7 +164,7 @@ impl Selection<'_, '_> {
             }
             let (ending, mut expected) = bench.runner.observe(&whole);
             let (steps, made) = (bench.runner.trace().steps, bench.runner.trace().calls_made);
-            judge.cost += 5 * OBSERVING * whole.calls.len() as u64;
+            judge.charge_recording(&whole);
             whole.keep_calls(made);
             expected.calls.retain(|call| call.made);
             let witness = Witness { test: &whole, expected: &expected, steps };
@@ -189,7 +186,7 @@ impl Selection<'_, '_> {
         let mut bench = Bench::new(self.judge.unit, self.program, self.runner, Vec::new());
         let Some(case) = finish(&mut bench, test, &[]) else { return false };
         let steps = self.judge.rehearse(self.runner, &case.test).0;
-        let witness = Witness { test: &case.test, expected: &case.observation, steps };
+        let witness = Witness::of(&case, steps);
         blows.iter().all(|&(mutant, blow)| self.judge.strike_surely(self.runner, mutant, witness) >= blow)
     }
 
