@@ -16,12 +16,13 @@ use casewright_search::{Limit, Vary};
 use serde::{Deserialize, Serialize};
 
 use crate::rearrange::Move;
-use crate::size::Scale;
+use crate::size::{MOST_BITS, Scale};
 
 /// The most steps that a candidate may take.
 const FUEL: u64 = 1_000_000;
 /// The search ends when it has gained nothing for this much cost, nor for as long as it ran before that.
 const PATIENCE: u64 = 40_000_000;
+/// The effort of shrinking the dearest test, in cost.
 const SHRINKING: u64 = 15_000_000;
 
 /// The test for a worst case.
@@ -68,7 +69,7 @@ impl<'a> Stress<'a> {
         let (bench, vary) =
             (Bench::new(unit, program, runner, Vec::new()), Vary::new(unit, &program.texts, seed));
         bench.runner.set_fuel(FUEL);
-        let dearest = vec![None; if scale == Scale::Bits { 64 } else { most_elements } + 1];
+        let dearest = vec![None; if scale == Scale::Bits { MOST_BITS } else { most_elements } + 1];
         Some(Self {
             bench,
             vary,
@@ -87,6 +88,12 @@ impl<'a> Stress<'a> {
         let subject = &self.bench.unit.functions[self.function];
         test.calls.last().is_some_and(|call| call.function == self.function)
             && test.calls.iter().rev().skip(1).all(|call| subject.affected_by.contains(&call.function))
+    }
+
+    /// A whole test goes on to tear down. Nothing if it never calls the function.
+    fn up_to_last_call(&self, whole: &Test) -> Option<Test> {
+        let last = whole.calls.iter().rposition(|call| call.function == self.function)?;
+        Some(Test { settings: whole.settings.clone(), calls: whole.calls[..=last].to_vec() })
     }
 
     fn consider(&mut self, mut test: Test) {
@@ -132,8 +139,8 @@ impl<'a> Stress<'a> {
     }
 
     /// Takes the dearest test of one size after another, and tries ways to add an element to it.
-    fn extend(&mut self, most: usize) {
-        let (size, tries) = self.rung;
+    fn extend(&mut self) {
+        let (most, (size, tries)) = (self.dearest.len() - 1, self.rung);
         self.rung = if tries < 3 * size { (size, tries + 1) } else { ((size + 1) % most.max(1), 0) };
         if let Some((_, mut test)) = self.dearest[size].clone()
             && rearrange::change(&mut self.vary, &mut test, most, Move::Extend)
@@ -144,7 +151,7 @@ impl<'a> Stress<'a> {
 
     fn step(&mut self) {
         if self.vary.one_in(4) {
-            return self.extend(self.dearest.len() - 1);
+            return self.extend();
         }
         let (most, landmarks, rng) = (self.dearest.len() - 1, self.landmarks(), &mut self.vary.rng);
         let size = match rng.u32(..4) {
@@ -172,12 +179,9 @@ impl<'a> Stress<'a> {
     pub fn search(&mut self, seeds: &[Test], limit: Limit) {
         let deadline = limit.time.map(|time| Instant::now() + time);
         for seed in seeds {
-            // A whole test goes on to tear down.
-            let last = seed.calls.iter().rposition(|call| call.function == self.function);
-            let calls = last.map(|last| seed.calls[..=last].to_vec());
-            calls
-                .into_iter()
-                .for_each(|calls| self.consider(Test { settings: seed.settings.clone(), calls }));
+            if let Some(test) = self.up_to_last_call(seed) {
+                self.consider(test);
+            }
         }
         self.executions = 0;
         while self.executions < limit.executions
@@ -206,11 +210,7 @@ impl<'a> Stress<'a> {
                 && scale.size(unit, test) <= most
         };
         for (at, whole) in known.iter().enumerate() {
-            let mut test = whole.clone();
-            test.calls.truncate(
-                test.calls.iter().rposition(|call| call.function == function).map_or(0, |last| last + 1),
-            );
-            if self.is_about_it(&test) {
+            if let Some(mut test) = self.up_to_last_call(whole).filter(|test| self.is_about_it(test)) {
                 let ending = self.bench.run(&mut test);
                 if holds(&mut self.bench, &test, ending) {
                     return Some((result, Worst::Known(at)));

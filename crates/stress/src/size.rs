@@ -2,6 +2,9 @@
 
 use casewright_model::{Extent, Form, FunctionId, ShapeId, Test, Unit, Value};
 
+/// A wider integer counts as having so many.
+pub const MOST_BITS: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scale {
     /// Of the longest buffer, stream, chain of nodes or sequence of calls.
@@ -46,7 +49,7 @@ impl Scale {
             let shape = &unit.shapes[id];
             let size = match (self, value, shape.buffer(), shape.domain()) {
                 (Self::Bits, &Value::Number(raw), _, Some(domain)) if !domain.number.is_float() => {
-                    (128 - domain.number.rank(raw).unsigned_abs().leading_zeros()).min(64) as usize
+                    MOST_BITS.min(128 - domain.number.rank(raw).unsigned_abs().leading_zeros() as usize)
                 }
                 (Self::Elements, Value::Choice(_, content), ..)
                     if let Value::Packed { bytes, .. } = &**content =>
