@@ -4,7 +4,7 @@ use casewright_model::{Fault, FunctionId, Test};
 use rustc_hash::FxHashMap;
 
 /// Several, since some turn out to be the caller's mistake.
-const WITNESSES: u32 = 4;
+const WITNESSES: u32 = 6;
 
 #[derive(Default)]
 pub struct Faults {
@@ -20,8 +20,8 @@ impl Faults {
         let (times, smallest) = self.seen.entry((fault, call.function)).or_insert((0, usize::MAX));
         *times = times.saturating_add(1);
         let size = test.size();
-        // Spread over time, so that the witnesses are not all one family.
-        let due = times.is_power_of_two() && times.ilog2() % 3 == 0 && times.ilog2() / 3 < WITNESSES + 2;
+        // At each power of eight, so that the witnesses are not all one family.
+        let due = times.is_power_of_two() && times.ilog2() % 3 == 0 && times.ilog2() / 3 < WITNESSES;
         if due || size < *smallest / 2 {
             *smallest = size.min(*smallest);
             let mut witness = test.clone();

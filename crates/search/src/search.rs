@@ -21,6 +21,7 @@ pub const BASE_FUEL: u64 = 12_000;
 const RETRY_SHARE: u64 = 8;
 /// A test of this size takes its steps because of the code, and not because of its data.
 const SMALL_TEST: usize = 512;
+/// The cost that such runs may have before any effort has earned them a share.
 const FIRST_RETRIES: u64 = 500_000;
 /// How often an edge may turn out to depend on addresses before it is given up.
 const MOST_UNSTEADY: u8 = 24;
@@ -159,6 +160,12 @@ impl<'a> Search<'a> {
     pub fn evaluate(&mut self, test: &mut Test) -> Result<Outcome, Stop> {
         self.budget.take()?;
         Ok(self.run_and_keep(test))
+    }
+
+    /// Lets the test that was run last stand in for the archive's entry, if it does as much for less.
+    #[inline]
+    pub(crate) fn try_replace(&mut self, entry: usize, test: &Test, outcome: Outcome) -> bool {
+        self.archive.try_replace(entry, test, self.runner.trace(), outcome.grade, outcome.size)
     }
 
     #[inline]

@@ -108,7 +108,7 @@ impl Climb {
 
     /// Runs a changed copy of the current test, and moves there unless it is worse.
     #[inline]
-    pub fn trial(
+    fn trial(
         &mut self,
         search: &mut Search,
         drift: bool,
@@ -181,11 +181,11 @@ impl Climb {
     }
 
     /// Sets the knob, and stays there only if that is better.
-    pub fn set(&mut self, search: &mut Search, knob: &Knob, raw: u128) -> Result<Trial, Stop> {
+    fn set(&mut self, search: &mut Search, knob: &Knob, raw: u128) -> Result<Trial, Stop> {
         self.trial(search, false, |search, test| knob.write(&search.vary, test, raw))
     }
 
-    pub fn turn(&mut self, search: &mut Search, knob: &Knob, step: i128) -> Result<bool, Stop> {
+    fn turn(&mut self, search: &mut Search, knob: &Knob, step: i128) -> Result<bool, Stop> {
         match knob.read(search.unit, &self.current).map(|raw| (raw, knob.moved(raw, step))) {
             Some((old, new)) if old != new && !self.has_arrived() => Ok(self.set(search, knob, new)?.better),
             _ => Ok(false),
@@ -193,7 +193,7 @@ impl Climb {
     }
 
     /// After `step` has helped: doubles it while that helps, and then closes in by halves.
-    pub fn slide(&mut self, search: &mut Search, knob: &Knob, mut step: i128) -> Result<(), Stop> {
+    fn slide(&mut self, search: &mut Search, knob: &Knob, mut step: i128) -> Result<(), Stop> {
         while self.turn(search, knob, step)? {
             step = step.saturating_mul(2);
         }

@@ -98,11 +98,7 @@ impl Colony {
         let mut known: Vec<Rc<Test>> = holders.take(self.population.size / 4).cloned().collect();
         known.dedup_by(|one, other| Rc::ptr_eq(one, other));
         known.push(if chase.search.vary.rng.bool() { chase.best.clone() } else { chase.visitor() });
-        let mut members = Vec::new();
-        for test in known {
-            let mut test = Test::clone(&test);
-            members.push(Member { fitness: chase.start_from(&mut test)?, test });
-        }
+        let members = known.into_iter().map(|test| chase.adopt(test)).collect::<Result<_, _>>()?;
         Ok(Ant { path, members, idle: 0 })
     }
 }
@@ -143,8 +139,7 @@ impl Method for Colony {
     fn turn(&mut self, chase: &mut Chase, state: &mut Option<Ant>) -> Result<(), Stop> {
         if let Some(Ant { path, members, .. }) = state {
             chase.objective = Rc::new(objective(chase.search.program, path));
-            members[0].fitness = chase.trial(&mut members[0].test)?;
-            chase.settle();
+            chase.resume(&mut members[0])?;
         }
         loop {
             let mut ant = match state.take() {

@@ -74,14 +74,10 @@ impl Method for Anneal {
     fn turn(&mut self, chase: &mut Chase, state: &mut Option<Run>) -> Result<(), Stop> {
         let run = match state {
             Some(run) => {
-                run.current.fitness = chase.trial(&mut run.current.test)?;
-                chase.settle();
+                chase.resume(&mut run.current)?;
                 run
             }
-            None => {
-                let mut test = Test::clone(&chase.best);
-                state.insert(self.heated(Member { fitness: chase.start_from(&mut test)?, test }))
-            }
+            None => state.insert(self.heated(chase.adopt(chase.best.clone())?)),
         };
         let donor = chase.visitor();
         loop {

@@ -45,9 +45,12 @@ pub struct Auto {
     /// By function: entries that make a call of it.
     callers: Vec<Vec<usize>>,
     /// How many of the archive's entries and sighted edges are in the queues.
-    known: (usize, usize),
-    /// By function: whether it may lead to an open goal; and how many goals were open then.
-    promising: (Vec<bool>, usize),
+    known_entries: usize,
+    known_edges: usize,
+    /// By function: whether it may lead to an open goal.
+    promising: Vec<bool>,
+    /// How many goals were open when that was worked out.
+    open_then: usize,
     scratch: Test,
 }
 
@@ -64,8 +67,10 @@ impl Auto {
             fresh: Queue::default(),
             trimmed: FxHashSet::default(),
             callers: vec![Vec::new(); count],
-            known: (0, 0),
-            promising: (vec![true; count], usize::MAX),
+            known_entries: 0,
+            known_edges: 0,
+            promising: vec![true; count],
+            open_then: usize::MAX,
             scratch: Test::default(),
         }
     }
@@ -73,7 +78,7 @@ impl Auto {
     /// Queues what the archive has gained.
     fn catch_up(&mut self, search: &Search) {
         let archive = &search.archive;
-        for (id, entry) in archive.entries.iter().enumerate().skip(self.known.0) {
+        for (id, entry) in archive.entries.iter().enumerate().skip(self.known_entries) {
             // A pioneer is served until it has caught up with the others; the rest wait their turn.
             self.parents.push(if entry.pioneer { 0 } else { self.parents_clock + entry.cost * 32 }, id);
             if entry.pioneer {
@@ -84,24 +89,25 @@ impl Auto {
                 callers.extend((callers.last() != Some(&id)).then_some(id));
             }
         }
-        for &edge in &archive.sighted[self.known.1..] {
+        for &edge in &archive.sighted[self.known_edges..] {
             self.targets.push(0, (0, edge));
         }
-        self.known = (archive.entries.len(), archive.sighted.len());
+        (self.known_entries, self.known_edges) = (archive.entries.len(), archive.sighted.len());
 
         // Working this out walks the whole program, so it waits for a real change.
         let open = archive.goals.open_count();
-        if open + open / 32 < self.promising.1 {
+        if open + open / 32 < self.open_then {
             let routines = archive.goals.promising_routines();
             let named = search.program.routines.iter().zip(routines);
             let idle: FxHashSet<&str> = named.filter(|(_, open)| !open).map(|(r, _)| &*r.name).collect();
-            self.promising = (search.unit.functions.iter().map(|f| !idle.contains(&*f.name)).collect(), open);
+            self.promising = search.unit.functions.iter().map(|f| !idle.contains(&*f.name)).collect();
+            self.open_then = open;
         }
     }
 
     /// How dearly work on this test is counted.
     fn price(&self, test: &Test) -> u64 {
-        if test.calls.iter().any(|call| self.promising.0[call.function.index()]) { 1 } else { UNPROMISING }
+        if test.calls.iter().any(|call| self.promising[call.function.index()]) { 1 } else { UNPROMISING }
     }
 
     /// A kept test like this one, to lend calls and values.
@@ -115,7 +121,7 @@ impl Auto {
         let Some((served, function)) = self.functions.pop() else { return Ok(()) };
         let before = search.cost();
         let result = self.sow_for(search, function, served == 0);
-        let wanted = self.promising.0[function.index()] || !search.has_called(function);
+        let wanted = self.promising[function.index()] || !search.has_called(function);
         self.functions
             .push(served + (1 + search.cost() - before) * if wanted { 1 } else { UNPROMISING }, function);
         result
@@ -178,7 +184,7 @@ impl Auto {
         self.scratch.clone_from(&search.archive.entries[id].test);
         search.start_from(&mut self.scratch)?;
         trim(search, &mut self.scratch, SLICE * 2, |search, test, outcome| {
-            search.archive.try_replace(id, test, search.runner.trace(), outcome.grade, outcome.size)
+            search.try_replace(id, test, outcome)
         })
     }
 
@@ -217,13 +223,7 @@ impl Auto {
             self.scratch.clone_from(&parent);
             search.vary.scramble(&mut self.scratch, &donor);
             let outcome = search.evaluate(&mut self.scratch)?;
-            if search.archive.try_replace(
-                id,
-                &self.scratch,
-                search.runner.trace(),
-                outcome.grade,
-                outcome.size,
-            ) {
+            if search.try_replace(id, &self.scratch, outcome) {
                 parent = search.archive.entries[id].test.clone();
             }
             if search.cost() > end && turn > 2 {

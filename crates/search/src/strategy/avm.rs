@@ -172,14 +172,12 @@ impl Method for Avm {
     fn turn(&mut self, chase: &mut Chase, state: &mut Option<Descent>) -> Result<(), Stop> {
         let descent = match state {
             Some(descent) => {
-                descent.current.fitness = chase.trial(&mut descent.current.test)?;
-                chase.settle();
+                chase.resume(&mut descent.current)?;
                 descent
             }
             None => {
-                let mut test = Test::clone(&chase.best);
-                let fitness = chase.start_from(&mut test)?;
-                state.insert(self.descent(chase, Member { test, fitness }))
+                let start = chase.adopt(chase.best.clone())?;
+                state.insert(self.descent(chase, start))
             }
         };
         loop {

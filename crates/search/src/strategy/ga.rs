@@ -1,7 +1,5 @@
 //! `ga`: a genetic algorithm, with one population for each goal.
 
-use casewright_model::Test;
-
 use super::parameters::Parameters;
 use super::parts::{Chase, Member, Method, Population};
 use crate::Stop;
@@ -28,11 +26,9 @@ impl Method for Ga {
 
     fn turn(&mut self, chase: &mut Chase, Deme { members, idle }: &mut Deme) -> Result<(), Stop> {
         if let Some(best) = members.first_mut() {
-            best.fitness = chase.trial(&mut best.test)?;
-            chase.settle();
+            chase.resume(best)?;
         } else {
-            let mut test = Test::clone(&chase.best);
-            members.push(Member { fitness: chase.start_from(&mut test)?, test });
+            members.push(chase.adopt(chase.best.clone())?);
         }
         loop {
             self.population.fill(chase, members)?;
@@ -46,8 +42,8 @@ impl Method for Ga {
                 return Ok(());
             }
             if *idle >= self.patience {
-                let mut test = Test::clone(&chase.visitor());
-                (*members, *idle) = (vec![Member { fitness: chase.start_from(&mut test)?, test }], 0);
+                let visitor = chase.visitor();
+                (*members, *idle) = (vec![chase.adopt(visitor)?], 0);
             }
         }
     }

@@ -30,6 +30,11 @@ impl Fitness {
         f64::from(self.level) + ((self.distance as f64 + 1.0).log2() + flaw / 2.0) / 65.0
     }
 
+    /// Packs the tie-breakers, the weightiest first: six bits, six bits and four.
+    pub fn flaw_of(aborted: u32, bulk: u32, trodden: u32) -> u16 {
+        (aborted << 10 | bulk.min(63) << 4 | trodden) as u16
+    }
+
     /// The logarithm of the test's cost and size.
     pub fn bulk(self) -> u16 {
         self.flaw >> 4 & 63

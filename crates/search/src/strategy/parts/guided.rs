@@ -5,7 +5,7 @@ use std::rc::Rc;
 use casewright_model::{Edge, FunctionId, LONG_FUEL, Test};
 use rustc_hash::FxHashMap;
 
-use super::{Fitness, Frontier, Moves, Objective, Tidy, price};
+use super::{Fitness, Frontier, Member, Moves, Objective, Tidy, price};
 use crate::queue::Queue;
 use crate::search::BASE_FUEL;
 use crate::strategy::Prepared;
@@ -13,9 +13,11 @@ use crate::strategy::parameters::Parameters;
 use crate::{Outcome, Search, Stop, Strategy};
 
 /// A turn ends after about this much cost, or this many runs.
-const TURN: (u64, u64) = (300_000, 256);
+const TURN_COST: u64 = 300_000;
+const TURN_RUNS: u64 = 256;
 /// The tests of one sowing, and how dearly they are counted.
-const SOWING: (usize, u64) = (16, 8);
+const SOWN_TESTS: usize = 16;
+const SOWING_PRICE: u64 = 8;
 
 pub trait Method: 'static {
     /// What is kept for each edge between its turns.
@@ -40,7 +42,8 @@ pub struct Chase<'c, 's> {
     pub best: Rc<Test>,
     /// How the last trial went.
     last: Option<Outcome>,
-    end: (u64, u64),
+    end_cost: u64,
+    end_executions: u64,
 }
 
 impl<'c, 's> Chase<'c, 's> {
@@ -58,8 +61,8 @@ impl<'c, 's> Chase<'c, 's> {
         let known_cost =
             rarest.and_then(|edge| archive.holder(edge)).map_or(0, |id| archive.entries[id].cost);
         search.set_fuel((BASE_FUEL + 3 * known_cost).min(LONG_FUEL));
-        let end = (search.cost() + TURN.0, search.executions() + TURN.1);
-        Some(Self { search, moves, target, objective, best, last: None, end })
+        let (end_cost, end_executions) = (search.cost() + TURN_COST, search.executions() + TURN_RUNS);
+        Some(Self { search, moves, target, objective, best, last: None, end_cost, end_executions })
     }
 
     pub fn has_arrived(&self) -> bool {
@@ -68,7 +71,9 @@ impl<'c, 's> Chase<'c, 's> {
 
     #[inline]
     pub fn is_over(&self) -> bool {
-        self.search.cost() > self.end.0 || self.search.executions() >= self.end.1 || self.has_arrived()
+        self.search.cost() > self.end_cost
+            || self.search.executions() >= self.end_executions
+            || self.has_arrived()
     }
 
     /// Runs the test.
@@ -82,6 +87,19 @@ impl<'c, 's> Chase<'c, 's> {
     pub fn start_from(&mut self, test: &mut Test) -> Result<Fitness, Stop> {
         let outcome = self.search.start_from(test)?;
         Ok(self.judge(test, outcome))
+    }
+
+    /// Starts from a copy of a kept test.
+    pub fn adopt(&mut self, kept: Rc<Test>) -> Result<Member, Stop> {
+        let mut test = Rc::unwrap_or_clone(kept);
+        Ok(Member { fitness: self.start_from(&mut test)?, test })
+    }
+
+    /// Takes up a member of an earlier turn: the fuel and the dictionary have been another edge's since.
+    pub fn resume(&mut self, member: &mut Member) -> Result<(), Stop> {
+        member.fitness = self.trial(&mut member.test)?;
+        self.settle();
+        Ok(())
     }
 
     #[inline]
@@ -168,7 +186,7 @@ impl<M: Method> Strategy for Guided<M> {
         let (served, job) = self.jobs.pop().ok_or(Stop)?;
         let before = search.cost();
         let (result, price) = match job {
-            Job::Sow(function) => (self.moves.sow(search, function, SOWING.0), SOWING.1),
+            Job::Sow(function) => (self.moves.sow(search, function, SOWN_TESTS), SOWING_PRICE),
             Job::Aim(edge) => {
                 let Some(price) = price(search, edge) else {
                     self.states.remove(&edge);

@@ -3,7 +3,7 @@
 use casewright_model::{FunctionId, Grade, LONG_FUEL, Test};
 
 use super::weights::Weights;
-use super::{Coordinates, Crossover, Encoding, cross, uniform_test};
+use super::{Coordinates, Crossover, Encoding, Fitness, cross, uniform_test};
 use crate::aim::Knob;
 use crate::search::BASE_FUEL;
 use crate::strategy::parameters::Parameters;
@@ -120,7 +120,7 @@ impl Moves {
             weights.refresh(search);
             ((1.0 - weights.worth(&trace)) * 15.0) as u32
         });
-        (aborted << 10 | slow.min(63) << 4 | trodden) as u16
+        Fitness::flaw_of(aborted, slow, trodden)
     }
 }
 

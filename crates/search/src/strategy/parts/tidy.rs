@@ -32,7 +32,7 @@ impl Tidy {
                 let mut test = Test::clone(&entry.test);
                 search.set_fuel((BASE_FUEL + entry.cost).min(LONG_FUEL));
                 trim(search, &mut test, EFFORT, |search, test, outcome| {
-                    search.archive.try_replace(id, test, search.runner.trace(), outcome.grade, outcome.size)
+                    search.try_replace(id, test, outcome)
                 })?;
             }
         }
