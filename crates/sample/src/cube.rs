@@ -17,7 +17,7 @@ pub fn to_unit(coordinate: u64) -> f64 {
 
 /// The coordinate nearest to `unit`, which is clamped to the cube.
 #[inline]
-pub fn from_unit(unit: f64) -> u64 {
+pub(crate) fn from_unit(unit: f64) -> u64 {
     (unit * 2f64.powi(64)) as u64
 }
 

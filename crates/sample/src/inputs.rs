@@ -14,6 +14,9 @@ use crate::neighbours::{Metric, Recall, scanned};
 const PATIENCE: usize = 1_000_000;
 /// A parameter with so many values makes repeats too rare to look for.
 const UNREPEATABLE: f64 = 1e14;
+/// How many inputs a stand-in for `auto` makes: with the spatial index, and without.
+const INDEXED_STAND_IN: usize = 50_000;
+const SCANNED_STAND_IN: usize = 2_000;
 /// How many earlier tests the second cheapest rung of the ladder remembers.
 const FORGETFUL: usize = 64;
 
@@ -71,7 +74,11 @@ impl Inputs {
             made: (repeatable || !earlier.is_empty()).then(HashSet::new),
             earlier: fingerprints,
             history: cheaper(recipe, domain).map(|_| points),
-            allowance: stand_in.then_some(if has_only_numbers(domain) { 50_000 } else { 2_000 }),
+            allowance: stand_in.then_some(if has_only_numbers(domain) {
+                INDEXED_STAND_IN
+            } else {
+                SCANNED_STAND_IN
+            }),
             size: domain.size(),
             point: vec![0; domain.axes()],
             input: Vec::new(),

@@ -15,7 +15,7 @@ mod run;
 mod stream;
 mod table;
 
-pub use cube::{Generator, from_unit, to_unit};
+pub use cube::{Generator, to_unit};
 pub use methods::{Method, Recipe};
 pub use neighbours::{Edges, Recall};
 pub use stream::PointStream;

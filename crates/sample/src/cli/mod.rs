@@ -1,6 +1,7 @@
 //! `casewright sample`: prints inputs, runs a program on them, or measures methods.
 
 mod args;
+mod measure;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -8,16 +9,13 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use args::Args;
-use clap::ValueEnum;
 
 use crate::domain::{Domain, spec};
-use crate::evaluate::{Experiment, Measures, Pattern};
 use crate::inputs::{Inputs, Plan};
 use crate::methods::LARGEST_SET;
 use crate::table::{self, Format, Writer};
-use crate::{Method, Recipe, plots, run};
+use crate::{Method, plots, run};
 
-const MOST_EVALUATED_DIMENSIONS: usize = 100;
 const MOST_PLOTTED: usize = 20_000;
 /// What a shell reports for a program that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
@@ -75,7 +73,7 @@ fn dispatch(args: &Args) -> Result<ExitCode, Stop> {
         .into());
     }
     if args.evaluate {
-        return evaluate(args, domain.axes(), &recipes).map(|()| ExitCode::SUCCESS);
+        return measure::evaluate(args, domain.axes(), &recipes).map(|()| ExitCode::SUCCESS);
     }
     let earlier = args.earlier.as_ref().map_or(Ok(Vec::new()), |path| table::read(path, &domain))?;
     let mut outside = earlier.iter().filter(|input| domain.encode(input).is_none());
@@ -179,59 +177,4 @@ fn run_program(args: &Args, plan: Plan, command: &str) -> Result<ExitCode, Stop>
     } else {
         u8::from(args.check && report.found_a_failure())
     }))
-}
-
-fn evaluate(args: &Args, dim: usize, recipes: &[Recipe]) -> Result<(), Stop> {
-    if dim > MOST_EVALUATED_DIMENSIONS {
-        return Err(format!("--evaluate takes at most {MOST_EVALUATED_DIMENSIONS} dimensions").into());
-    }
-    let (rate, suite) = (args.rate, args.suite());
-    let patterns =
-        if args.pattern.is_empty() { Pattern::value_variants().into() } else { args.pattern.clone() };
-    let experiment =
-        Experiment { dim, rate, patterns, runs: args.runs, regions: args.regions, suite, seed: args.seed };
-    let mut out = io::stdout().lock();
-    let width = recipes.iter().map(|recipe| recipe.to_string().len()).fold(6, usize::max);
-    match args.format {
-        Some(Format::Csv | Format::Spreadsheet) => {
-            writeln!(out, "method,pattern,f,f_ratio,f_ratio_error,p,e,seconds")?
-        }
-        Some(Format::Jsonl) => {}
-        None => {
-            let cost = args.test_cost;
-            writeln!(
-                out,
-                "Dimensions: {dim}. Failure rate: {rate}. Suite for P and E: {suite} tests. A test takes {cost:?}.\n"
-            )?;
-            writeln!(
-                out,
-                "{:width$}  pattern          F      F-ratio      P      E  first failure",
-                "method"
-            )?;
-        }
-    }
-    let mut results = Vec::new();
-    for recipe in recipes {
-        let all = experiment.measure(recipe);
-        for &Measures { pattern, f_ratio, f_error, p, e, making, .. } in &all {
-            let f = f_ratio / rate;
-            let seconds = making.as_secs_f64() + f * args.test_cost.as_secs_f64();
-            let line = match args.format {
-                Some(Format::Csv | Format::Spreadsheet) => {
-                    format!("{recipe},{pattern},{f:.1},{f_ratio:.4},{f_error:.4},{p:.4},{e:.4},{seconds:.6}")
-                }
-                Some(Format::Jsonl) => serde_json::json!({
-                    "method": recipe.to_string(), "pattern": pattern.to_string(), "f": f, "f_ratio": f_ratio,
-                    "f_ratio_error": f_error, "p": p, "e": e, "seconds": seconds,
-                })
-                .to_string(),
-                None => format!(
-                    "{recipe:width$}  {pattern:7} {f:10.1}  {f_ratio:4.2} ± {f_error:4.2}  {p:5.2}  {e:5.2}  {seconds:11.6} s"
-                ),
-            };
-            writeln!(out, "{line}")?;
-        }
-        results.push((*recipe, all));
-    }
-    Ok(args.plot.iter().try_for_each(|path| plots::write(path, &plots::evaluation(&experiment, &results)))?)
 }

@@ -12,8 +12,7 @@ pub fn shrink(domain: &Domain, mut input: Input, fails: &mut dyn FnMut(&[Value])
     // A cheap round first, so that a budget is not all spent on the first parameter.
     for (index, kind) in domain.kinds().enumerate() {
         let mut changed = input.clone();
-        changed[index] = kind.decode(&vec![0; kind.axes()]);
-        changed[index] = origin(kind).unwrap_or_else(|| changed[index].clone());
+        changed[index] = origin(kind).unwrap_or_else(|| kind.decode(&vec![0; kind.axes()]));
         if changed != input && fails(&changed) {
             input = changed;
         }
