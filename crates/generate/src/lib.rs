@@ -13,6 +13,7 @@ mod compiled;
 mod covered;
 mod crew;
 mod earlier;
+mod index;
 mod job;
 pub mod merge;
 mod obstacles;
@@ -29,6 +30,5 @@ mod settings;
 mod shard;
 mod sources;
 pub mod terminal;
-mod tracefile;
 
 pub use compiled::Compiled;

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use casewright_frontend::{Analysis, Hints, Options, compile_commands, needed_files, source_file};
+use casewright_frontend::{Analysis, Hints, Options, needed_files, source_file};
 use casewright_model::SourceFile;
 use rayon::prelude::*;
 
+use crate::index::{Index, Indexed};
 use crate::job::Job;
 use crate::shard::{Part, Shard};
-use crate::sources::{Index, Indexed, Source};
+use crate::sources::Source;
 use crate::{pipeline, terminal};
 
 #[derive(Default)]
@@ -53,13 +54,15 @@ impl Project {
         Ok(Self { sources: scan_all(files, are_needed)?, subjects: vec![subject], ..Self::default() })
     }
 
+    /// `files` are those that the `database` lists.
     pub fn from_database(
         database: &Path,
+        mut files: Vec<SourceFile>,
         wanted: &[PathBuf],
         flags: &[String],
         index: &Index,
     ) -> Result<Self> {
-        let (folder, mut files) = (std::env::current_dir()?, compile_commands(database)?);
+        let folder = std::env::current_dir()?;
         for file in files.iter_mut().filter(|_| !flags.is_empty()) {
             file.flags.extend(source_file(&file.path, flags, &folder)?.flags);
         }

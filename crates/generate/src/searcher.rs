@@ -1,8 +1,9 @@
 //! What runs inside a sandboxed worker, and the messages that it answers.
 
 use casewright_executor::Link;
-use casewright_model::WorstCase;
-use casewright_model::{Case, Edge, Fault, Finding, GoalId, Grade, Program, Runner, Start, Test, Unit};
+use casewright_model::{
+    Case, Edge, Fault, Finding, GoalId, Grade, Program, Runner, Start, Test, Unit, WorstCase,
+};
 use casewright_refine::{Bench, finish};
 use casewright_search::{Lead, Leads, Limit, News, Search, strategy_named};
 use casewright_stress::{Stress, Worst};
@@ -74,6 +75,8 @@ pub struct Searched {
 
 /// The most kept tests that are offered to refinement besides the finds.
 const MOST_OFFERED: usize = 3000;
+/// A test that costs more is offered only if it is a pioneer.
+const CHEAP: u64 = 20_000;
 
 pub fn serve(
     unit: &Unit,
@@ -120,7 +123,7 @@ pub fn serve(
             Request::Refine { start, mut tests, faults, effort, timed } => {
                 // These have been trimmed since they were found, and give a wider choice.
                 let kept = search.archive.entries.iter().filter(|entry| entry.grade > Grade::Failing);
-                let cheap = kept.filter(|entry| entry.pioneer || entry.cost < 20_000).take(MOST_OFFERED);
+                let cheap = kept.filter(|entry| entry.pioneer || entry.cost < CHEAP).take(MOST_OFFERED);
                 tests.extend(cheap.map(|entry| Test::clone(&entry.test)));
                 let mut bench = Bench::new(unit, program, search.runner, faults);
                 bench.started = timed.then(std::time::Instant::now);

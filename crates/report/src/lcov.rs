@@ -1,13 +1,14 @@
 //! Coverage as an lcov tracefile.
 
-use casewright_model::GoalKind;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
 use casewright_files::STAMP;
+use casewright_model::GoalKind;
 
-use crate::data::{FromRoot, Report};
+use crate::data::Report;
+use crate::root::FromRoot;
 
 /// One source file's counts, summed over the suites that include it.
 #[derive(Default)]
