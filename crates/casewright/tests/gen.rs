@@ -242,3 +242,23 @@ fn a_test_that_follows_where_the_system_puts_memory_is_not_written() {
             .shell("make -s -C out all; for _ in $(seq 20); do make -s -C out test; done");
     }
 }
+
+#[test]
+fn a_parameter_that_is_declared_huge_gets_only_what_is_needed() {
+    assert_all_covered_and_nothing_dropped(
+        "int third(int all[100000000]) { return all[2] > 3 ? 1 : all[0]; }",
+    );
+}
+
+#[test]
+fn a_hint_that_could_have_no_effect_is_refused() {
+    let source =
+        "union word { int whole; char part; }; int half(union word *w, int by) { return w->whole / 2 + by; }";
+    for (hints, message) in [
+        ("[function.'ha*']\nrange.by = [1, 2]", "casewright.toml:1: `ha*` must be one name"),
+        ("[struct.word]\nrange.whole = [1, 2]", "casewright.toml:2: the members of a union"),
+    ] {
+        let output = Desk::with(&[("a.c", source), ("casewright.toml", hints)]).exits(2, "gen a.c");
+        assert!(output.contains(message), "{output}");
+    }
+}

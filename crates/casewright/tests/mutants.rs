@@ -24,6 +24,7 @@ fn passes(desk: &Desk, source: &str) -> bool {
 
 /// The report's status for the mutant; those that it does not list were killed.
 fn status(desk: &Desk, line: usize, change: &str) -> String {
+    assert_eq!(score(desk, "untried"), 0);
     let is_it = |mutant: &Value| mutant["line"] == line && mutant["change"] == change;
     let listed = desk.reported("out", "mutants").into_iter().find(is_it);
     listed.map_or("killed".into(), |mutant| mutant["status"].as_str().unwrap().into())

@@ -24,9 +24,3 @@ impl Status {
         Failure { status: self, message: message.to_string() }
     }
 }
-
-/// The end of a message about an unknown name.
-pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    casewright_files::nearest_name(typed, known)
-        .map_or(String::new(), |name| format!("; did you mean `{name}`?"))
-}

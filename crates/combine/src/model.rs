@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::failure::suggestion;
+use casewright_files::suggestion;
+
 use crate::logic::{Logic, NodeId};
 
 /// For each parameter, the position of its value.

@@ -56,10 +56,7 @@ impl<'a> Context<'a> {
         let mut scope = Scope::new(&taken);
         let has_main = unit.taken_names.contains("main")
             || unit.functions.iter().any(|function| function.name == "main")
-            || program
-                .routines
-                .iter()
-                .any(|routine| routine.name == "main" || routine.name == "casewright_main");
+            || program.routines.iter().any(|routine| routine.name == "main");
         let main = has_main.then(|| scope.fresh("program_main"));
         let name_stub = |stub: &Stub| {
             let stem = identifier(&stub.name);

@@ -16,13 +16,9 @@ impl FromStr for Framework {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match name.to_lowercase().as_str() {
-            "plain" => Ok(Self::Plain),
-            "unity" => Ok(Self::Unity),
-            "cmocka" => Ok(Self::Cmocka),
-            "gtest" | "googletest" => Ok(Self::Gtest),
-            _ => Err("the frameworks are plain, unity, cmocka and gtest".into()),
-        }
+        let name = name.to_lowercase().replace("googletest", "gtest");
+        let found = Self::NAMES.into_iter().find(|&(known, _)| known == name).map(|(_, framework)| framework);
+        found.ok_or_else(|| format!("the frameworks are {}", Self::NAMES.map(|(name, _)| name).join(", ")))
     }
 }
 
@@ -96,6 +92,9 @@ target_link_libraries(test_{name} PRIVATE GTest::gtest)
 };
 
 impl Framework {
+    pub const NAMES: [(&str, Self); 4] =
+        [("plain", Self::Plain), ("unity", Self::Unity), ("cmocka", Self::Cmocka), ("gtest", Self::Gtest)];
+
     pub(crate) fn adapter(self) -> Option<Adapter> {
         match self {
             Self::Plain => None,

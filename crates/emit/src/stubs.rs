@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use casewright_model::{
-    Callee, CalleeId, Effect, Form, GlobalId, Padding, ShapeId, StubId, StubOrigin, Type, TypeKind,
+    Callee, CalleeId, Effect, Form, GlobalId, MOST_RECORDED_ARGUMENTS, Padding, ShapeId, StubId, StubOrigin,
+    Type, TypeKind,
 };
 
 use crate::body::Body;
@@ -11,9 +12,6 @@ use crate::c::declare::declare;
 use crate::c::wrap::wrap;
 use crate::context::Context;
 use crate::names::{Scope, numbered};
-
-/// As many as the header's macros take.
-pub const MOST_RECORDED_ARGUMENTS: usize = 12;
 
 /// Whether a stub's argument of this type can be compared with an expected one.
 pub fn is_recorded(ty: &Type) -> bool {

@@ -17,22 +17,6 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(text.into_owned())
 }
 
-/// The known name that a mistyped one most likely stands for.
-pub fn nearest_name<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    known
-        .into_iter()
-        .map(|name| (strsim::normalized_damerau_levenshtein(&typed, &name.to_lowercase()), name))
-        .filter(|(likeness, _)| *likeness >= 0.4)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, name)| name)
-}
-
-/// Whether `typed` is the name but for letter case and one slip of the fingers.
-pub fn is_slip_for(typed: &str, name: &str) -> bool {
-    strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase()) <= 1
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -52,11 +36,5 @@ mod tests {
     #[test]
     fn bad_bytes_are_reported_with_their_line() {
         assert!(read(b"a\nb\xe9\n").unwrap_err().to_string().contains(":2: this is not UTF-8"));
-    }
-
-    #[test]
-    fn only_a_near_name_is_suggested() {
-        assert_eq!(nearest_name("queue_psuh", ["queue_pop", "queue_push"]), Some("queue_push"));
-        assert_eq!(nearest_name("zebra", ["queue_pop"]), None);
     }
 }

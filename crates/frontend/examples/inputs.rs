@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use casewright_frontend::{
-    Options, Symbols, analyse, compile_commands, describe, needed_files, parse, source_file,
+    Library, Options, Symbols, analyse, compile_commands, describe, parse, source_file,
 };
 
 fn main() -> Result<()> {
@@ -36,7 +36,8 @@ fn main() -> Result<()> {
             project.iter().position(|file| file.path == *wanted).context("the file is not in the project")?;
         let symbols: Vec<_> = parsed.iter().map(Symbols::of).collect();
         let all: Vec<_> = project.iter().map(|file| &*file.path).zip(&symbols).collect();
-        files = [first].into_iter().chain(needed_files(&all, first)).map(|index| files[index]).collect();
+        files =
+            [first].into_iter().chain(Library::new(all).needed_by(first)).map(|index| files[index]).collect();
     }
     let analysis = analyse(&files, &options)?;
     print!("{}", if shows_thunk { analysis.thunk } else { describe(&analysis.unit) });

@@ -116,6 +116,14 @@ impl Hints {
                 );
             }
         }
+        if let Some(name) =
+            hints.function.keys().chain(hints.record.keys()).find(|name| name.get_ref().contains('*'))
+        {
+            bail!(
+                "{}: `{name}` must be one name; only `skip` and `setup` take `*`",
+                source.place(name.span().start)
+            );
+        }
         Ok(Self { path: source.path, text: source.text, ..hints })
     }
 
@@ -167,8 +175,7 @@ impl Hints {
         if known.iter().any(|other| matches(name.get_ref(), other)) {
             return Ok(());
         }
-        let near = nearest_name(name.get_ref(), known.iter().map(|other| other.as_str()));
-        let advice = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+        let advice = casewright_files::suggestion(name.get_ref(), known.iter().map(|other| other.as_str()));
         bail!("{}: there is no {kind} `{name}`{advice}", self.place(name.span().start))
     }
 
@@ -187,6 +194,13 @@ impl Hints {
         }
         for record in linked.main().records.iter().filter(|record| record.complete) {
             if let Some(hints) = self.for_record(record) {
+                let names = hints.range.keys().chain(hints.length.keys()).chain(hints.null.keys());
+                if let Some(name) = names.min_by_key(|name| name.span().start).filter(|_| record.is_union) {
+                    bail!(
+                        "{}: the members of a union, such as `{name}`, take no hints",
+                        self.place(name.span().start)
+                    );
+                }
                 let slots =
                     record.members.iter().map(|member| (member.name.as_str(), linked.main().ty(member.ty)));
                 self.check_slots(hints, &record.spelling, &slots.collect::<Vec<_>>())?;

@@ -12,6 +12,7 @@ mod flow;
 mod hints;
 mod infer;
 mod libc;
+mod library;
 mod linked;
 mod names;
 mod project;
@@ -25,7 +26,8 @@ use casewright_model::Unit;
 pub use describe::describe;
 pub use flags::source_file;
 pub use hints::Hints;
-pub use project::{Symbols, compile_commands, needed_files};
+pub use library::Library;
+pub use project::{Symbols, compile_commands, database_at};
 pub use read::parse;
 pub use syntax::Parsed;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use casewright_files::read_text;
 use casewright_model::SourceFile;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::flags;
@@ -24,10 +24,15 @@ struct Entry {
     command: Option<String>,
 }
 
-/// The C files of a compilation database, or of the one in a folder. A file that is built several
+/// A folder stands for the compilation database in it.
+pub fn database_at(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join("compile_commands.json") } else { path.to_owned() }
+}
+
+/// The C files of a compilation database. A file that is built several
 /// times counts once, with its first flags.
 pub fn compile_commands(path: &Path) -> Result<Vec<SourceFile>> {
-    let path = if path.is_dir() { path.join("compile_commands.json") } else { path.to_owned() };
+    let path = database_at(path);
     let entries: Vec<Entry> = serde_json::from_str(&read_text(&path)?).map_err(|error| {
         anyhow!("{}:{}: this is not a compilation database: {error}", path.display(), error.line())
     })?;
@@ -55,13 +60,13 @@ pub fn compile_commands(path: &Path) -> Result<Vec<SourceFile>> {
 /// What linking needs to know of a file. Far smaller than the parsed file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Symbols {
-    exports: Vec<String>,
+    pub(crate) exports: Vec<String>,
     /// Functions that it defines only for want of another definition.
-    weak: Vec<String>,
-    imports: Vec<String>,
-    life_cycle: Vec<String>,
+    pub(crate) weak: Vec<String>,
+    pub(crate) imports: Vec<String>,
+    pub(crate) life_cycle: Vec<String>,
     /// Its functions that are private or take another file's private state, and so need their callers.
-    inner: Vec<String>,
+    pub(crate) inner: Vec<String>,
     /// Every function that it declares.
     pub(crate) functions: Vec<String>,
     /// The tag and the typedef of every struct that it defines.
@@ -87,50 +92,6 @@ impl Symbols {
             functions: file.functions.iter().map(|function| function.name.clone()).collect(),
         }
     }
-}
-
-/// The other files to link with this one: those that define what it uses, as a linker would pick
-/// them from a library, those that make and destroy the handles which it takes, and those whose
-/// private state it works on.
-pub fn needed_files(all: &[(&Path, &Symbols)], under_test: usize) -> Vec<usize> {
-    let exports = |index: usize| all[index].1.exports.iter().map(String::as_str);
-    let imports = |index: usize| all[index].1.imports.iter().map(String::as_str);
-    let mut definers: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-    for index in 0..all.len() {
-        exports(index).for_each(|symbol| definers.entry(symbol).or_default().push(index));
-    }
-    let strong: FxHashSet<&str> = definers.keys().copied().collect();
-    let own_weak = &all[under_test].1.weak;
-    for (index, (_, symbols)) in all.iter().enumerate() {
-        let unmatched =
-            symbols.weak.iter().filter(|it| !strong.contains(it.as_str()) && !own_weak.contains(it));
-        unmatched.for_each(|symbol| definers.entry(symbol).or_default().push(index));
-    }
-    let mut defined: FxHashSet<&str> = exports(under_test).collect();
-    let mut pending: Vec<&str> = imports(under_test).collect();
-    pending.extend(all[under_test].1.life_cycle.iter().map(String::as_str));
-    let inner: FxHashSet<&str> = all[under_test].1.inner.iter().map(String::as_str).collect();
-    let callers = (0..all.len()).filter(|&index| imports(index).any(|symbol| inner.contains(symbol)));
-    pending.extend(callers.filter_map(|index| exports(index).next()));
-    let (mut chosen, mut next) = (Vec::new(), 0);
-    while let Some(&symbol) = pending.get(next) {
-        next += 1;
-        let Some(candidates) = definers.get(symbol).filter(|_| !defined.contains(symbol)) else { continue };
-        // A second definition would not link; another program's `main` is one.
-        let fits = |&&index: &&usize| exports(index).all(|other| other != "main" && !defined.contains(other));
-        let nearness = |&&index: &&usize| {
-            let (one, other) = (all[index].0, all[under_test].0);
-            one.components().zip(other.components()).take_while(|(one, other)| one == other).count()
-        };
-        if let Some(&index) = candidates.iter().filter(fits).rev().max_by_key(nearness) {
-            chosen.push(index);
-            defined.extend(exports(index).chain([symbol]));
-            pending.extend(imports(index));
-        }
-    }
-    chosen.sort_unstable();
-    chosen.dedup();
-    chosen
 }
 
 fn exports(file: &Parsed) -> impl Iterator<Item = &str> {

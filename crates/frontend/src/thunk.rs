@@ -24,7 +24,11 @@ pub fn write(linked: &Linked, unit: &Unit, origins: &Origins, hints: &Hints) -> 
     let path = (path.to_str().filter(|path| !path.contains(['"', '\n']))).with_context(|| {
         format!("{}: C cannot include a file whose path has such characters", path.display())
     })?;
-    let mut text = format!("{}#define main casewright_main\n#include \"{path}\"\n{PRELUDE}", unit.prologue);
+    let mut text = format!(
+        "{}#define main {}\n#include \"{path}\"\n{PRELUDE}",
+        unit.prologue,
+        casewright_model::RENAMED_MAIN
+    );
     for name in &unit.inline_only {
         writeln!(text, "{}extern __typeof__({name}) {name};", undefine(name))?;
     }

@@ -4,7 +4,7 @@ mod common;
 
 use anyhow::Result;
 use casewright_frontend::{
-    Analysis, Hints, Options, Symbols, compile_commands, describe, needed_files, parse, source_file,
+    Analysis, Hints, Library, Options, Symbols, compile_commands, describe, parse, source_file,
 };
 use common::{Project, assert_compiles, thunk_errors};
 
@@ -77,7 +77,7 @@ fn a_file_needs_what_defines_its_names_and_makes_its_handles() {
     let files: Vec<_> = sources.iter().map(read).collect();
     let symbols: Vec<_> = files.iter().map(Symbols::of).collect();
     let all: Vec<_> = symbols.iter().map(|symbols| (std::path::Path::new(""), symbols)).collect();
-    assert_eq!(needed_files(&all, 0), [2, 3, 4, 5]);
+    assert_eq!(Library::new(all).needed_by(0), [2, 3, 4, 5]);
 }
 
 const HINTED: &str = "

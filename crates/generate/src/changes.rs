@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use casewright_files::counted;
 use casewright_store::{Difference, StoredTest};
-
-use crate::terminal::counted;
 
 const MOST_DIFFERENCES: usize = 8;
 const LONGEST_TEXT: usize = 200;

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use casewright_emit::Written;
+use casewright_files::counted;
 use casewright_model::{Case, Edge, Fate, Finding, GoalId, GoalKind, Program, Start, Suite, Test, Verdict};
 use casewright_store::{GoalKey, Names, Script, Stored, StoredTest, mutant_keys};
 
 use crate::changes::Changes;
 use crate::compiled::Compiled;
 use crate::recheck::Recheck;
-use crate::terminal::counted;
 
 pub struct Earlier<'a> {
     compiled: &'a Compiled,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use casewright_files::{check_replaceable, digest};
+use casewright_files::{check_replaceable, counted, digest};
 use casewright_model::GoalKind;
 use casewright_report::{Report, Tally};
 use casewright_store::{REMEDY, Recipe, Stored};
@@ -12,7 +12,7 @@ use crate::reports::unreported_mark;
 use crate::settings::Settings;
 use crate::shard::Part;
 use crate::sources::Source;
-use crate::terminal::{self, counted};
+use crate::terminal;
 
 /// What even an empty file costs, in bytes of source.
 const BASE_SIZE: u64 = 2_000;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use casewright_frontend::{Analysis, Hints, Options, needed_files, source_file};
+use casewright_frontend::{Analysis, Hints, Library, Options, source_file};
 use casewright_model::SourceFile;
 use rayon::prelude::*;
 
@@ -94,10 +94,10 @@ impl Project {
         ensure!(!subjects.is_empty(), "{} has no C file that can be tested", database.display());
         subjects.sort();
         let paths = project.sources.iter().map(|source| &*source.file.path);
-        let all: Vec<_> = paths.zip(project.index.iter().map(|file| &file.symbols)).collect();
+        let library = Library::new(paths.zip(project.index.iter().map(|file| &file.symbols)).collect());
         let linked = subjects.into_par_iter().map(|(path, own)| Subject {
             path,
-            sources: [vec![own], needed_files(&all, own)].concat(),
+            sources: [vec![own], library.needed_by(own)].concat(),
             part: Part::WHOLE,
         });
         project.subjects = linked.collect();

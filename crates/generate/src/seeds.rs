@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use casewright_files::{digest, read_text};
+use casewright_files::{counted, digest, read_text};
 use casewright_model::{
     Extent, Form, FunctionId, MAX_BUFFER_BYTES, Program, Setting, ShapeId, SourceKind, Test, Unit, Value,
 };
 use casewright_search::Vary;
 use casewright_store::{Names, Script, StoredCall};
-
-use crate::terminal::counted;
 
 const MOST_FILES: usize = 100_000;
 const MOST_BYTES: usize = 256 << 20;

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, ensure};
 use casewright_emit::{relative, relative_flags};
 use casewright_files::{STAMP, digest, read_text, write_generated};
-use casewright_frontend::compile_commands;
+use casewright_frontend::{compile_commands, database_at};
 use casewright_model::{GoalId, Program, SourceFile};
 use casewright_store::Recipe;
 use serde::{Deserialize, Serialize};
@@ -64,7 +64,7 @@ impl Database {
     /// `files` are those that the database at `path` lists.
     pub fn new(path: &Path, files: &[SourceFile]) -> Result<Self> {
         let here = std::env::current_dir()?;
-        let path = if path.is_dir() { path.join("compile_commands.json") } else { path.into() };
+        let path = database_at(path);
         let entry = |file: &SourceFile| {
             digest([relative(&here, &file.path)].into_iter().chain(relative_flags(&here, file)))
         };

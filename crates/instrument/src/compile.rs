@@ -5,14 +5,11 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use casewright_model::SourceFile;
+use casewright_model::{RENAMED_MAIN, SourceFile};
 
 /// One compiled file. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Bitcode(pub(crate) Arc<[u8]>);
-
-/// What a file's own `main` is compiled as.
-pub(crate) const MAIN: &str = "casewright_main";
 
 /// These follow the user's flags, and so win.
 ///
@@ -55,7 +52,7 @@ pub fn compile(file: &SourceFile, thunk: Option<&str>) -> Result<Bitcode> {
     }
     match thunk {
         Some(_) => clang.args(GOAL_FLAGS.split(' ')),
-        None => clang.arg(format!("-Dmain={MAIN}")).args(["-x", "c"]).arg(&file.path),
+        None => clang.arg(format!("-Dmain={RENAMED_MAIN}")).args(["-x", "c"]).arg(&file.path),
     };
     clang.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = clang.spawn().context("clang could not be started")?;

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use casewright_model::{StubOrigin, THUNK_FILE, Unit};
+use casewright_model::{RENAMED_MAIN, StubOrigin, THUNK_FILE, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi;
-use crate::compile::{Bitcode, MAIN};
+use crate::checks::base;
+use crate::compile::Bitcode;
 use crate::llvm::{Context, Linkage, Module, Value};
 use crate::mapping::{Mapping, Mappings};
 use crate::references::References;
@@ -46,7 +47,7 @@ pub fn link<'context>(
         let other = context.parse(&other.0)?;
         redirect_stubs(&other, unit, false);
         other
-            .function(MAIN)
+            .function(RENAMED_MAIN)
             .filter(|main| !main.is_declaration())
             .inspect(|main| main.set_linkage(Linkage::WEAK));
         disown(&other);
@@ -57,6 +58,7 @@ pub fn link<'context>(
         .collect();
     keep_wanted(&module, unit, &mut wanted);
     gather_constructors(&module);
+    expose_unnamed_roots(&module);
     let kept: Vec<Value> = module.functions().filter(|function| wanted.contains_key(function)).collect();
     prune(&module, &kept)?;
     Ok(Linked { module, wanted })
@@ -81,13 +83,14 @@ fn profile_name(function: Value) -> String {
 pub fn source_name(function: Value) -> String {
     let name = function.name();
     let name = name.split('.').next().unwrap_or_default();
-    if name == MAIN { "main" } else { name }.to_owned()
+    if name == RENAMED_MAIN { "main" } else { name }.to_owned()
 }
 
 fn redirect_stubs(module: &Module, unit: &Unit, under_test: bool) {
     for (index, stub) in unit.stubs.iter().enumerate().filter(|(_, stub)| stub.origin != StubOrigin::Callback)
     {
-        let Some(function) = module.function(if stub.symbol == "main" { MAIN } else { &stub.symbol }) else {
+        let Some(function) = module.function(if stub.symbol == "main" { RENAMED_MAIN } else { &stub.symbol })
+        else {
             continue;
         };
         // A static function of the same name is another function, unless it is the one to replace.
@@ -135,14 +138,21 @@ fn gather_constructors(module: &Module) {
         builder.call(constructor, &arguments);
     }
     builder.ret_void();
-    for name in ["llvm.global_dtors", "llvm.used", "llvm.compiler.used"] {
-        take_array(module, name);
-    }
+}
+
+/// Destructors, what is marked `used`, and what an alias stands for can be reached without their own
+/// names. So no proof may take them for private.
+fn expose_unnamed_roots(module: &Module) {
+    let destructors = take_array(module, "llvm.global_dtors").into_iter().map(|entry| entry.operand(1));
+    let used = ["llvm.used", "llvm.compiler.used"].into_iter().flat_map(|name| take_array(module, name));
+    let aliased = module.aliases().filter(|alias| !alias.is_local()).map(|alias| base(alias.operand(0)));
+    let roots = destructors.chain(used).chain(aliased).filter(|root| root.linkage() == Linkage::INTERNAL);
+    roots.for_each(|root| root.set_linkage(Linkage::EXTERNAL));
 }
 
 /// Makes private all but the exports, and gives the name and the former linkage of each.
 pub fn hide(module: &Module) -> Vec<(String, Linkage)> {
-    let is_export = |name: &str| name.starts_with("casewright_") && name != MAIN;
+    let is_export = |name: &str| name.starts_with("casewright_") && name != RENAMED_MAIN;
     let mut hidden = Vec::new();
     for symbol in module.functions().chain(module.globals()).chain(module.aliases()) {
         if !symbol.is_declaration() && !symbol.is_local() && !is_export(&symbol.name()) {

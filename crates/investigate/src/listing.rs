@@ -55,7 +55,3 @@ pub fn side_by_side(first: &[String], second: &[String]) -> String {
     };
     changes.iter().flat_map(|change| change.iter_changes(first, second)).map(line).collect()
 }
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -8,6 +8,8 @@ use crate::{GlobalId, Number, StubId, TypeId};
 pub const MOST_EVENTS: usize = 64;
 /// Of a call's dealings with stubs and registers, only the first are worth reading.
 pub const MOST_ASSERTED_EVENTS: usize = 12;
+/// Of a stub's call, only so many arguments are asserted: as many as the tests' macros take.
+pub const MOST_RECORDED_ARGUMENTS: usize = 12;
 /// Of an array of floats, only the first are compared.
 pub const MOST_ASSERTED_FLOATS: usize = 160;
 

@@ -9,6 +9,8 @@ use crate::{Field, FunctionId, GlobalId, ResourceId, Shape, ShapeId, SourceId, S
 
 /// What clang calls the thunk, which it reads from a pipe.
 pub const THUNK_FILE: &str = "<stdin>";
+/// What a file's own `main` is compiled as. Its routine is still called `main`.
+pub const RENAMED_MAIN: &str = "casewright_main";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Unit {

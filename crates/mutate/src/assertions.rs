@@ -2,13 +2,11 @@
 
 use casewright_model::{
     CallOutcome, Check, Event, Expected, Function, MOST_ASSERTED_EVENTS, MOST_ASSERTED_FLOATS, MOST_EVENTS,
-    Number, Observation, Stub, Test, Unit, libm_tolerance, read_raw,
+    MOST_RECORDED_ARGUMENTS, Number, Observation, Stub, Test, Unit, libm_tolerance, read_raw,
 };
 
 /// The runner allows this much in the floats that a stub is given.
 const ARGUMENT_TOLERANCE: f64 = 1e-6;
-/// A stub records only so many of its arguments.
-const MOST_RECORDED_ARGUMENTS: usize = 12;
 
 /// `has_ended` if the trial got to the end of its last call.
 pub fn fail(unit: &Unit, test: &Test, expected: &Observation, found: &Observation, has_ended: bool) -> bool {

@@ -74,6 +74,7 @@ fn case(calls: usize) -> Case {
     let function = FunctionId::new(0);
     let call = Call { function, arguments: Value::List(Vec::new()), instance: 0 };
     Case {
+        follows_addresses: false,
         name: String::new(),
         function,
         purpose: None,

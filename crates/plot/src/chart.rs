@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use casewright_files::escape_markup;
+
 use crate::axis::{Axis, Scale};
 use crate::series::{Mark, Series};
-use crate::svg::{LETTER_WIDTH, document, escape, text};
+use crate::svg::{LETTER_WIDTH, document, text};
 
 /// Dark enough for white, and far apart for the common kinds of colour blindness.
 const PALETTE: [&str; 11] = [
@@ -60,7 +62,7 @@ impl Chart {
         let mut svg = self.frame(&x, &y);
         let mut legend_y = 8.0;
         for (index, series) in self.series.iter().enumerate() {
-            let colour = escape(series.colour.as_deref().unwrap_or(PALETTE[index % PALETTE.len()]));
+            let colour = escape_markup(series.colour.as_deref().unwrap_or(PALETTE[index % PALETTE.len()]));
             let place = |(a, b)| (x.share(a) * self.width, (1.0 - y.share(b)) * self.height);
             let pixels: Vec<_> = self.visible(series).map(place).collect();
             // A nested <svg> clips without an id, which would clash between charts on one page.

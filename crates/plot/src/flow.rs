@@ -2,7 +2,9 @@
 //!
 //! Nothing can overlap in this layout, however tangled the graph, and the rows read like the source.
 
-use crate::svg::{LETTER_WIDTH, document, escape, text};
+use casewright_files::escape_markup;
+
+use crate::svg::{LETTER_WIDTH, document, text};
 
 const PITCH: f64 = 50.0;
 const BOX: f64 = 26.0;
@@ -88,12 +90,12 @@ impl Flow {
                 let head = format!("M{x} {to}l{} -4v8z", 7.0 * out);
                 (format!("M{x} {from}H{far}V{to}H{x}"), head, (x + 18.0 * out, from - 3.0))
             };
-            let colour = escape(&arrow.colour);
+            let colour = escape_markup(&arrow.colour);
             let dashes = if arrow.dashed { r#" stroke-dasharray="5 4""# } else { "" };
             svg += &format!(
                 "<g fill=\"{colour}\"><title>{}</title><path d=\"{line}\" fill=\"none\" stroke=\"{colour}\" \
                  stroke-width=\"2\"{dashes}/><path d=\"{head}\"/>{}</g>\n",
-                escape(&arrow.hint),
+                escape_markup(&arrow.hint),
                 text(label.0, label.1, r#" text-anchor="middle""#, &arrow.label)
             );
         }

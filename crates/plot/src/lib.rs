@@ -19,4 +19,3 @@ pub use axis::Axis;
 pub use chart::{Chart, panels};
 pub use flow::{Arrow, Flow, flows};
 pub use series::Series;
-pub use svg::escape;

@@ -72,10 +72,10 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
     })
 }
 
-/// The edges of the run that was just made, each with how often it was taken.
-fn course_taken(bench: &Bench) -> Vec<(Edge, u32)> {
+/// The steps of the run that was just made, and its edges with how often it took each.
+fn course_taken(bench: &Bench) -> (u64, Vec<(Edge, u32)>) {
     let trace = bench.runner.trace();
-    trace.edges().map(|edge| (edge, trace.hits(edge))).collect()
+    (trace.steps, trace.edges().map(|edge| (edge, trace.hits(edge))).collect())
 }
 
 /// Whether the run that was just made branched on uninitialised memory. A real run may then go anywhere.

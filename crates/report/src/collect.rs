@@ -8,17 +8,12 @@ use casewright_model::{Fate, GoalId, MOST_MEMORY, PlaceId, Program, Suite, Unit,
 
 use crate::data::*;
 
-/// The compiled program knows a file's own `main` under another name.
-fn source_name(routine: &str) -> String {
-    if routine == "casewright_main" { "main" } else { routine }.into()
-}
-
 /// Paths are made relative to `base`, which has no links in it.
 pub fn report(unit: &Unit, program: &Program, suite: &Suite, written: &Written, base: &Path) -> Report {
     let files: Vec<String> = program.files.iter().map(|file| relative(base, file)).collect();
     let located = |id: PlaceId| {
         let place = &program.places[id];
-        (files[place.file].clone(), place.line, source_name(&program.routine_at(id).name))
+        (files[place.file].clone(), place.line, program.routine_at(id).name.clone())
     };
     let tests = suite.cases.iter().zip(&written.case_lines).map(|(case, &line)| TestEntry {
         suite: written.name.clone(),
@@ -168,9 +163,7 @@ fn uncalled(unit: &Unit, program: &Program, written: &Written) -> Vec<(String, S
     let explained: HashSet<&String> = with_goals.chain(unit.skipped.iter().map(|(name, _)| name)).collect();
     let silent =
         written.routines.iter().filter(|routine| routine.calls == 0 && !explained.contains(&routine.name));
-    silent
-        .map(|routine| (source_name(&routine.name), "no passing test was found that reaches it".into()))
-        .collect()
+    silent.map(|routine| (routine.name.clone(), "no passing test was found that reaches it".into())).collect()
 }
 
 fn suite_entry(unit: &Unit, program: &Program, suite: &Suite, written: &Written, base: &Path) -> SuiteEntry {
@@ -184,7 +177,7 @@ fn suite_entry(unit: &Unit, program: &Program, suite: &Suite, written: &Written,
         preconditions.extend(function.assumptions.iter().map(precondition));
     }
     let functions = written.routines.iter().map(|routine| FunctionEntry {
-        name: source_name(&routine.name),
+        name: routine.name.clone(),
         file: relative(base, &routine.file),
         calls: routine.calls,
         lines: routine.lines.clone(),

@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 
-use casewright_files::STAMP;
+use casewright_files::{STAMP, escape_markup};
 
 use crate::data::Report;
-use crate::markup::escaped;
 
 pub fn document(report: &Report) -> String {
     let defects = report.defects();
@@ -17,7 +16,7 @@ pub fn document(report: &Report) -> String {
     for suite in &report.suites {
         let tests = report.tests_of(&suite.name);
         let findings: Vec<_> = defects.iter().filter(|finding| finding.suite == suite.name).collect();
-        let name = escaped(&suite.name);
+        let name = escape_markup(&suite.name);
         _ = writeln!(
             xml,
             r#"  <testsuite name="{name}" {} skipped="0">"#,
@@ -27,23 +26,24 @@ pub fn document(report: &Report) -> String {
             _ = writeln!(
                 xml,
                 r#"    <testcase classname="{name}.{}" name="{}"/>"#,
-                escaped(&test.function),
-                escaped(&test.name)
+                escape_markup(&test.function),
+                escape_markup(&test.name)
             );
         }
         for finding in findings {
-            let message = escaped(&format!("{} at {}:{}", finding.description, finding.file, finding.line));
-            let detail = escaped(&format!("{}\nreproducer: {}", finding.call, finding.reproducer));
+            let message =
+                escape_markup(&format!("{} at {}:{}", finding.description, finding.file, finding.line));
+            let detail = escape_markup(&format!("{}\nreproducer: {}", finding.call, finding.reproducer));
             _ = writeln!(
                 xml,
                 r#"    <testcase classname="{name}.{}" name="{}">"#,
-                escaped(&finding.function),
-                escaped(&finding.id)
+                escape_markup(&finding.function),
+                escape_markup(&finding.id)
             );
             _ = writeln!(
                 xml,
                 r#"      <failure type="{}" message="{message}">{detail}</failure>"#,
-                escaped(&finding.kind)
+                escape_markup(&finding.kind)
             );
             xml += "    </testcase>\n";
         }

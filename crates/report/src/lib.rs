@@ -21,7 +21,6 @@ use casewright_files::{check_replaceable, read_text, write_generated};
 use casewright_model::{Program, Suite, Unit};
 
 pub use crate::data::*;
-pub use crate::markup::counted;
 pub use crate::terminal::summary;
 
 const JSON: &str = "report.json";

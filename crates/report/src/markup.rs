@@ -1,29 +1,9 @@
-//! Wording and escaping that several reports share.
+//! Wording that several reports share.
 
+use casewright_files::counted;
 use casewright_model::GoalKind;
 
 use crate::data::{SuiteEntry, WorstCaseEntry};
-
-/// Text that stays text in HTML and XML, inside an attribute too.
-pub fn escaped(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '&' => out.push_str("&amp;"),
-            '<' => out.push_str("&lt;"),
-            '>' => out.push_str("&gt;"),
-            '"' => out.push_str("&quot;"),
-            '\t' | '\n' => out.push(c),
-            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => out.push(' '),
-            _ => out.push(c),
-        }
-    }
-    out
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 /// The kinds of goal that are counted, with what to call them.
 pub const KINDS: [(GoalKind, &str); 4] = [

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use casewright_emit::Written;
+use casewright_files::counted;
 use casewright_model::{GoalKind, Program, Suite, Unit};
 
 use crate::collect;
 use crate::data::{GoalEntry, MutantEntry, MutantStatus, Report, Status, Tally};
-use crate::markup::{KINDS, counted};
+use crate::markup::KINDS;
 
 /// The page has the rest.
 const MOST_OPEN_GOALS: usize = 5;

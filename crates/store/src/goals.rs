@@ -41,7 +41,7 @@ pub(crate) fn numbered<K: Clone + Eq + std::hash::Hash>(
 
 /// One for each of the program's goals.
 pub fn goal_keys(program: &Program) -> Vec<GoalKey> {
-    let function = |place| crate::names::source_name(&program.routine_at(place).name);
+    let function = |place| program.routine_at(place).name.as_str();
     GoalKey::of_all(
         program.goals.iter().map(|goal| (function(goal.place), goal.kind, &*goal.text, goal.outcome)),
     )

@@ -12,11 +12,6 @@ pub struct Names<'a> {
     pub(crate) sources: Vec<String>,
 }
 
-/// The compiled program knows a file's own `main` under another name.
-pub(crate) fn source_name(routine: &str) -> &str {
-    if routine == "casewright_main" { "main" } else { routine }
-}
-
 /// A name that comes again is followed by `#2`, `#3` and so on.
 fn distinct(names: impl Iterator<Item = String>) -> Vec<String> {
     let marked = |(name, after)| if after == 0 { name } else { format!("{name}#{}", after + 1) };

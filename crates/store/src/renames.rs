@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use casewright_model::{FunctionId, Program};
 use serde::{Deserialize, Serialize};
 
-use crate::names::source_name;
 use crate::{GoalKey, Names, Stored, StoredCall};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +32,7 @@ impl Names<'_> {
     /// Whether the source still defines a function that a script calls, callable or not.
     pub fn is_defined(&self, program: &Program, function: &str) -> bool {
         let function = function.split('#').next().unwrap_or(function);
-        program.routines.iter().any(|routine| source_name(&routine.name) == function)
+        program.routines.iter().any(|routine| routine.name == function)
             // With named entries, the program has only what they reach.
             || (self.unit.entries_named && self.unit.taken_names.contains(function))
             || self.unit.skipped.iter().any(|(name, _)| name == function)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use casewright_files::counted;
 use fixedbitset::FixedBitSet;
 
 use crate::error::{Error, Result, refuse};
@@ -267,8 +268,4 @@ impl Tour {
             if has_costs { format!("   cost {}", cost(self.size)) } else { String::new() },
         )
     }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -39,10 +39,3 @@ impl From<io::Error> for Error {
         }
     }
 }
-
-/// The end of a message about an unknown name: the likely one, if there is one.
-pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    casewright_files::nearest_name(typed, known)
-        .map(|name| format!("; did you mean {name}?"))
-        .unwrap_or_default()
-}

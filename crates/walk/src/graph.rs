@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::{Index, Range};
 
+use casewright_files::suggestion;
 use rustc_hash::FxHashMap;
 
-use crate::error::{Result, refuse, suggestion};
+use crate::error::{Result, refuse};
 use crate::model::{Element, Model, number};
 
 /// Costs are counted in thousandths, so that sums are exact.

@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
+use casewright_files::{counted, suggestion};
 use fastrand::Rng;
 
-use super::{Job, plural, print, tell};
-use crate::failure::{Result, Status, suggestion};
+use super::{Job, print, tell};
+use crate::failure::{Result, Status};
 use crate::model::Model;
 use crate::oracle::Cell;
 use crate::read::table::{Blank, Table};
@@ -36,7 +37,7 @@ impl Job {
             written
         })?;
         outcome?;
-        let (rows, missing) = (plural(count, "row"), plural(gaps, "combination"));
+        let (rows, missing) = (counted(count, "row"), counted(gaps, "combination"));
         print(|out| {
             writeln!(out, "{rows}, {} invalid; {missing} missing at strength {}", faults.len(), plan.strength)
         })?;
@@ -68,7 +69,7 @@ impl Job {
         let Diagnosis { suspects, unexplained, next_rows } = plan.locate(&passing, &failing, &mut rng)?;
         let mut report = format!("{} passed, {} failed\n", passing.len(), failing.len());
         for suspect in suspects.iter().take(MOST_SUSPECTS_SHOWN) {
-            let (cells, count) = (model.describe(&suspect.cells), plural(suspect.failures, "failing row"));
+            let (cells, count) = (model.describe(&suspect.cells), counted(suspect.failures, "failing row"));
             report += &format!("suspect: {cells} (in {count} and no passing one)\n");
         }
         if suspects.len() > MOST_SUSPECTS_SHOWN {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use casewright_files::counted;
 use clap::{CommandFactory, Parser};
 use fastrand::Rng;
 use signal_hook::consts::SIGINT;
@@ -95,10 +96,6 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     }
 }
 
-fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 struct Job {
     options: Options,
     started: Instant,
@@ -153,10 +150,10 @@ impl Job {
             ));
         }
         if effort.interrupt.load(Ordering::Relaxed) {
-            tell(&format!("interrupted: these {} are a complete suite", plural(count, "row")));
+            tell(&format!("interrupted: these {} are a complete suite", counted(count, "row")));
         } else if lower_bound == Some(count) && !self.options.pict.dialect.as_pict {
             let which = if seeds.is_empty() { "" } else { " that keeps the given rows" };
-            tell(&format!("{}, proved optimal: no suite{which} has fewer", plural(count, "row")));
+            tell(&format!("{}, proved optimal: no suite{which} has fewer", counted(count, "row")));
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! The text format of NIST's ACTS.
 
+use casewright_files::suggestion;
+
 use super::{Reader, expression, numbered_lines, table};
-use crate::failure::{Result, Status, suggestion};
+use crate::failure::{Result, Status};
 use crate::model::{Group, Parameter, Value};
 
 pub fn recognises(text: &str) -> bool {

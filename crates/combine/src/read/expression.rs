@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use casewright_files::suggestion;
+
 use super::Reader;
 use super::terms::{Scalar, Term};
 use super::tokens::Tokens;
-use crate::failure::{Result, suggestion};
+use crate::failure::Result;
 use crate::logic::{Condition, Logic};
 use crate::model::Model;
 

@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
+use casewright_files::suggestion;
 use wildmatch::WildMatch;
 
 use super::Reader;
 use super::tokens::{Tokens, relates};
-use crate::failure::{Result, Status, suggestion};
+use crate::failure::{Result, Status};
 use crate::logic::Condition;
 use crate::model::number;
 

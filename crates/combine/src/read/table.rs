@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use casewright_files::suggestion;
+
 use super::{Dialect, read_lines};
-use crate::failure::{Result, Status, suggestion};
+use crate::failure::{Result, Status};
 use crate::model::{FREE, Model, Row};
 
 /// The layout of a file is judged on this many records.

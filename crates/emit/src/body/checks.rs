@@ -2,14 +2,14 @@
 
 use casewright_model::{
     CallOutcome, Check, Event, Expected, Extent, Form, Function, Location, MOST_ASSERTED_EVENTS,
-    MOST_ASSERTED_FLOATS, MOST_EVENTS, Number, Root, ShapeId, Step, StubId, Type, TypeId, TypeKind, Unit,
-    libm_tolerance,
+    MOST_ASSERTED_FLOATS, MOST_EVENTS, MOST_RECORDED_ARGUMENTS, Number, Root, ShapeId, Step, StubId, Type,
+    TypeId, TypeKind, Unit, libm_tolerance,
 };
 
 use super::{Body, Claim, Statement, advanced, dereference, element_of, member_of, operand};
 use crate::c::declare::declare;
 use crate::c::{array, number, text};
-use crate::stubs::{MOST_RECORDED_ARGUMENTS, is_recorded};
+use crate::stubs::is_recorded;
 
 /// An array that would take more items than this to write is checked by its digest.
 const LONGEST_ARRAY: usize = 160;

@@ -105,7 +105,7 @@ impl Counts {
     }
 
     fn function(&self, name: &str, main: Option<&str>) -> Option<&Function> {
-        self.functions.get(main.filter(|_| name == "main" || name == "casewright_main").unwrap_or(name))
+        self.functions.get(main.filter(|_| name == "main").unwrap_or(name))
     }
 
     /// How often the goal was met; none if llvm-cov does not show it. The file's `main` goes by that name.

@@ -14,6 +14,15 @@ use crate::syntax::CType;
 /// The characters of a format: all above `%`, whose conversions would need arguments to match.
 const WITHOUT_CONVERSIONS: [Bound; 2] = [Bound::Integer(b'&' as i64), Bound::Integer(b'~' as i64)];
 
+/// A parameter that is declared longer gets only as many elements as the code turns out to need.
+const MOST_FIXED_BYTES: usize = 8 << 20;
+const MOST_FIXED_ITEMS: usize = 1 << 16;
+
+fn can_be_filled(of: Option<CType>, count: usize) -> bool {
+    count.saturating_mul(of.map_or(1, |of| of.data().size)) <= MOST_FIXED_BYTES
+        && (count <= MOST_FIXED_ITEMS || of.is_none_or(|of| of.numeric().is_some()))
+}
+
 impl<'a> Builder<'_, 'a> {
     /// None if it is too large to fill.
     pub fn array(
@@ -125,7 +134,8 @@ impl<'a> Builder<'_, 'a> {
             _ => is_string && !written,
         };
         let extent = match &wanted.tie {
-            &Tie::Fixed(count) => Extent::Fixed(count),
+            &Tie::Fixed(count) if can_be_filled(of, count) => Extent::Fixed(count),
+            Tie::Fixed(_) => Extent::Open,
             Tie::Measured(lengths) => Extent::Tied { lengths: lengths.clone(), in_bytes: declared.is_void() },
             &Tie::Arguments(length) => Extent::Tied { lengths: vec![length], in_bytes: false },
             Tie::Ended | Tie::Text => Extent::Free,

@@ -150,7 +150,12 @@ impl Trial<'_> {
             |machine: &mut Machine, link: &mut Link| serve(unit, mutated, machine, link, self.plan.seed);
         let mut worker = Image::link(unit, &mutated.built)?.spawn(unit, &mutated.built.program, work)?;
         let mut result = Strengthened { mutants: mutated.mutants.clone(), ..Strengthened::default() };
-        self.stages(&mut worker, cases, seeds, &mut result);
+        if self.stages(&mut worker, cases, seeds, &mut result).is_none() && !terminal::is_interrupted() {
+            let file = unit.files[0].path.display();
+            terminal::print(&format!(
+                "note: {file}: the worker for mutants stopped early, so they added no tests\n"
+            ));
+        }
         // Tests that we cannot run may well kill these.
         for mutant in result.mutants.iter_mut().filter(|mutant| self.start.exempt.contains(&mutant.function))
         {

@@ -12,19 +12,11 @@ use crate::terminal;
 #[derive(clap::Args)]
 pub struct Gates {
     /// Exit with 1 if less than this percentage of the feasible, unjustified branch outcomes is covered
-    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    #[arg(long, value_name = "PERCENT", value_parser = casewright_files::parse_percentage)]
     fail_under: Option<f64>,
     /// Exit with 1 if there is a finding
     #[arg(long)]
     fail_on_findings: bool,
-}
-
-/// Nothing is less than NaN or a negative number, so such a gate would never fail.
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|number| (0.0..=100.0).contains(number))
-        .ok_or("a percentage is a number from 0 to 100")
 }
 
 impl Gates {
@@ -53,14 +45,5 @@ impl Gates {
         }
         failures.iter().for_each(|failure| terminal::complain(failure));
         Ok((!failures.is_empty()).into())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_gate_takes_only_a_percentage() {
-        let read = ["0", "99.5", "100", "nan", "-1", "101"].map(|text| super::percentage(text).ok());
-        assert_eq!(read, [Some(0.0), Some(99.5), Some(100.0), None, None, None]);
     }
 }

@@ -44,7 +44,7 @@ pub struct Args {
     output: PathBuf,
     /// What runs the tests
     #[arg(long, default_value = "plain")]
-    #[arg(value_parser = plan::Suggesting(vec!["plain", "unity", "cmocka", "gtest"], str::parse::<Framework>))]
+    #[arg(value_parser = plan::Suggesting(Framework::NAMES.map(|(name, _)| name).to_vec(), str::parse::<Framework>))]
     framework: Framework,
     /// Print this function's symbolic execution tree, and write nothing
     #[arg(long, value_name = "FUNCTION", conflicts_with_all = ["project", "functions"])]

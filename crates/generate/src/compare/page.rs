@@ -1,7 +1,7 @@
 //! Everything on one page, which needs no script and no other file.
 
 use casewright_files::STAMP;
-use casewright_plot::escape;
+use casewright_files::escape_markup;
 
 use super::experiment::Experiment;
 use super::tables::Rows;
@@ -11,8 +11,8 @@ pub fn page(experiment: &Experiment) -> String {
     format!(
         include_str!("page.html"),
         stamp = STAMP,
-        subject = escape(&experiment.design.subject),
-        caption = escape(&experiment.caption()).replace("   ", " · "),
+        subject = escape_markup(&experiment.design.subject),
+        caption = escape_markup(&experiment.caption()).replace("   ", " · "),
         summary = table(&tables::summary(experiment)),
         coverage = charts::coverage(experiment),
         effects = table(&tables::effects(experiment)),
@@ -25,7 +25,7 @@ fn table(rows: &Rows) -> String {
     let row = |(down, row): (usize, &Vec<String>)| {
         let cell = |(across, cell): (usize, &String)| {
             let tag = if down == 0 || across == 0 { "th" } else { "td" };
-            format!("<{tag}>{}</{tag}>", escape(cell))
+            format!("<{tag}>{}</{tag}>", escape_markup(cell))
         };
         format!("<tr>{}</tr>\n", row.iter().enumerate().map(cell).collect::<String>())
     };

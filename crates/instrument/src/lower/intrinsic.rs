@@ -6,7 +6,7 @@ use casewright_model::Number;
 use super::function::Lowering;
 use crate::llvm::{TypeKind, Value};
 
-const WITHOUT_EFFECT: [&str; 10] = [
+const WITHOUT_EFFECT: [&str; 9] = [
     "lifetime",
     "dbg",
     "assume",
@@ -15,7 +15,6 @@ const WITHOUT_EFFECT: [&str; 10] = [
     "stacksave",
     "stackrestore",
     "va_end",
-    "objectsize",
     "experimental",
 ];
 
@@ -23,6 +22,10 @@ impl Lowering<'_> {
     /// Nothing if it stays a call.
     pub fn intrinsic(&mut self, call: Value, name: &str, bits: u8) -> Option<Register> {
         let family = name.split('.').nth(1)?;
+        if family == "objectsize" || name.starts_with("llvm.experimental.constrained.") {
+            let operands = self.operands(call);
+            return Some(self.emit(Op::Unknown(operands), bits));
+        }
         if WITHOUT_EFFECT.contains(&family) || name.contains(".with.overflow.") {
             return Some(self.emit(Op::Unknown(Vec::new()), bits));
         }

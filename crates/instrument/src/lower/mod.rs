@@ -4,7 +4,7 @@ mod function;
 mod intrinsic;
 mod operation;
 
-use casewright_ir::{self as ir, Symbol};
+use casewright_ir::{self as ir, MOST_INITIAL_BYTES, Symbol};
 use casewright_model::{Program, Unit, write_raw};
 use rustc_hash::FxHashMap;
 
@@ -14,8 +14,6 @@ use crate::marker::Markers;
 
 const CALLEES: &str = "casewright_callees";
 const GLOBALS: &str = "casewright_globals";
-/// Larger initial contents are left unknown.
-const MOST_INITIAL_BYTES: usize = 1 << 24;
 
 /// What the translation of every function shares.
 struct Scope<'a> {

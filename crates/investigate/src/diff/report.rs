@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use casewright_emit::Options;
+use casewright_files::counted;
 use casewright_generate::{Compiled, terminal};
 use casewright_model::{Finding, Suite, Unit};
 
@@ -14,7 +15,7 @@ use super::sampler::{Reply, Request};
 use super::twins::Twins;
 use super::witness::Trial;
 use super::{NEW, OLD};
-use crate::listing::{self, counted};
+use crate::listing;
 
 /// In the order of the summary.
 const KINDS: [&str; 6] =

@@ -1,5 +1,6 @@
 //! What `explain` prints.
 
+use casewright_files::counted;
 use casewright_generate::Compiled;
 use casewright_model::{FunctionId, Observation, Program, SiteKind, Test};
 
@@ -7,7 +8,7 @@ use super::jumps::Jumps;
 use super::neighbours::Explanation;
 use super::stand_in::{self, Shared};
 use super::suspects::{Clue, Suspect};
-use crate::listing::{self, counted};
+use crate::listing;
 
 const MOST_SUSPECTS: usize = 8;
 

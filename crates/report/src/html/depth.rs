@@ -1,11 +1,11 @@
 //! The sections for what lies beyond branches: mutants, def-use pairs, paths and worst cases.
 
+use casewright_files::escape_markup;
 use casewright_model::GoalKind;
 use casewright_plot::{Axis, Chart, Series};
 
 use super::{Page, prose, status, test_link};
 use crate::data::{GoalEntry, MutantEntry, MutantStatus, Status, WorstCaseEntry};
-use crate::markup::escaped;
 
 impl MutantStatus {
     /// The class that gives its colour, and its name.
@@ -33,7 +33,7 @@ impl Page<'_> {
             [
                 self.line_link(&first.file, first.line),
                 format!(r#"<b class="{class}">{name}</b>"#),
-                format!("<code>{}</code>", escaped(&first.text)),
+                format!("<code>{}</code>", escape_markup(&first.text)),
                 same.iter().map(|mutant| prose(&mutant.change)).collect::<Vec<_>>().join("<br>"),
                 format!("{} {}", prose(&first.reason), test_link(&first.suite, &first.test)),
             ]
@@ -51,7 +51,7 @@ impl Page<'_> {
             };
             [
                 self.line_link(&goal.file, goal.line),
-                escaped(&goal.function),
+                escape_markup(&goal.function),
                 status(goal),
                 prose(&goal.description),
                 evidence,
@@ -66,7 +66,7 @@ impl Page<'_> {
         let all: Vec<(&str, &WorstCaseEntry)> =
             suites.flat_map(|suite| suite.worst_cases.iter().map(|worst| (&*suite.name, worst))).collect();
         let row = |&(suite, worst): &(&str, &WorstCaseEntry)| {
-            [escaped(&worst.function), escaped(&worst.words()), test_link(suite, &worst.test)]
+            [escape_markup(&worst.function), escape_markup(&worst.words()), test_link(suite, &worst.test)]
         };
         self.table(["Function", "The most that was found", "Test"], all.iter().map(row).collect());
         for (_, worst) in all.iter().filter(|(_, worst)| worst.growth != crate::collect::CONSTANT) {

@@ -7,12 +7,12 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use casewright_files::STAMP;
+use casewright_files::{STAMP, counted, escape_markup};
 use casewright_model::GoalKind;
 use casewright_plot::{Axis, Chart, Series};
 
 use crate::data::{GoalEntry, Report, Score, Status, SuiteEntry, Tally};
-use crate::markup::{KINDS, counted, escaped};
+use crate::markup::KINDS;
 use crate::root::FromRoot;
 
 /// A browser lays out a long table only as far as it is seen, if it comes in pieces.
@@ -127,7 +127,7 @@ fn status(goal: &GoalEntry) -> String {
 /// Text whose quotations of the source, between backticks, are set as code.
 fn prose(text: &str) -> String {
     let piece = |(at, piece): (usize, &str)| {
-        if at % 2 == 1 { format!("<code>{}</code>", escaped(piece)) } else { escaped(piece) }
+        if at % 2 == 1 { format!("<code>{}</code>", escape_markup(piece)) } else { escape_markup(piece) }
     };
     text.split('`').enumerate().map(piece).collect()
 }
@@ -136,7 +136,7 @@ fn prose(text: &str) -> String {
 fn why(goal: &GoalEntry) -> String {
     match &*goal.justification {
         "" => prose(&goal.reason),
-        words => format!("{}<br><b>Justified:</b> {}", prose(&goal.reason), escaped(words)),
+        words => format!("{}<br><b>Justified:</b> {}", prose(&goal.reason), escape_markup(words)),
     }
 }
 
@@ -144,7 +144,7 @@ fn test_link(suite: &str, test: &str) -> String {
     if test.is_empty() {
         String::new()
     } else {
-        format!(r##"<a href="#{}-{1}">{1}</a>"##, escaped(suite), escaped(test))
+        format!(r##"<a href="#{}-{1}">{1}</a>"##, escape_markup(suite), escape_markup(test))
     }
 }
 
@@ -158,7 +158,7 @@ impl Page<'_> {
     }
 
     fn line_link(&self, file: &str, line: u32) -> String {
-        let name = escaped(&Path::new(file).file_name().unwrap_or_default().to_string_lossy());
+        let name = escape_markup(&Path::new(file).file_name().unwrap_or_default().to_string_lossy());
         format!(r##"<a href="#L{}.{line}">{name}:{line}</a>"##, self.file_index(file))
     }
 
@@ -188,7 +188,7 @@ impl Page<'_> {
             let link = format!(
                 r##"<a href="#L{}">{}</a>"##,
                 self.file_index(&suite.source),
-                escaped(&self.root.path(&suite.source))
+                escape_markup(&self.root.path(&suite.source))
             );
             let tests = report.tests_of(&suite.name).len();
             let findings = report.findings_of(&suite.name).len();
@@ -207,11 +207,11 @@ impl Page<'_> {
             _ = writeln!(
                 self.html,
                 r#"<article id="{}"><h3><b class="open">{}</b> in {} at {}</h3><pre>{}</pre><code>make reproduce-{0}</code> runs it.</article>"#,
-                escaped(&finding.id),
-                escaped(&finding.description),
-                escaped(&finding.function),
+                escape_markup(&finding.id),
+                escape_markup(&finding.description),
+                escape_markup(&finding.function),
                 self.line_link(&finding.file, finding.line),
-                escaped(main),
+                escape_markup(main),
             );
         }
     }
@@ -237,7 +237,7 @@ impl Page<'_> {
             [
                 self.line_link(&goal.file, goal.line),
                 status(goal),
-                format!("<code>{}</code>", escaped(&goal.text)),
+                format!("<code>{}</code>", escape_markup(&goal.text)),
                 evidence,
             ]
         };
@@ -253,7 +253,7 @@ impl Page<'_> {
             .flat_map(|suite| suite.preconditions.chunk_by(|a, b| a.function == b.function));
         let rows = all.map(|same| {
             [
-                escaped(&same[0].function),
+                escape_markup(&same[0].function),
                 same.iter().map(|one| prose(&one.text)).collect::<Vec<_>>().join("<br>"),
             ]
         });
@@ -268,7 +268,7 @@ impl Page<'_> {
                 .iter()
                 .map(|skipped| format!("`{}` is not tested: {}", skipped.name, skipped.reason));
             let notes = suite.notes.iter().cloned().chain(suite.caveats()).chain(skipped);
-            rows.extend(notes.map(|note| [escaped(&suite.name), prose(&note)]));
+            rows.extend(notes.map(|note| [escape_markup(&suite.name), prose(&note)]));
         }
         self.table(["Suite", "Note"], rows);
     }
@@ -299,14 +299,14 @@ impl Page<'_> {
         for suite in &self.report.suites {
             let text = self.read(&suite.test_file).unwrap_or_default();
             let lines: Vec<&str> = text.lines().collect();
-            _ = writeln!(self.html, "<h3>{}</h3>", escaped(&suite.test_file));
+            _ = writeln!(self.html, "<h3>{}</h3>", escape_markup(&suite.test_file));
             for test in self.report.tests_of(&suite.name).iter().filter(|test| test.line <= lines.len()) {
                 let start =
                     lines[..test.line].iter().rposition(|line| line.is_empty()).map_or(0, |blank| blank + 1);
                 let length = lines[start..].iter().position(|&line| line == "}").map_or(0, |last| last + 1);
                 let (id, code) = (
-                    escaped(&format!("{}-{}", suite.name, test.name)),
-                    escaped(&lines[start..start + length].join("\n")),
+                    escape_markup(&format!("{}-{}", suite.name, test.name)),
+                    escape_markup(&lines[start..start + length].join("\n")),
                 );
                 _ = writeln!(
                     self.html,

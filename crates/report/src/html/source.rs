@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use casewright_files::escape_markup;
 use casewright_model::GoalKind;
 
 use super::{Page, status_word};
 use crate::data::{GoalEntry, MutantStatus, Report, Status};
 use crate::lcov::by_file;
-use crate::markup::escaped;
 
 /// A browser skips the blocks that are out of sight.
 const LINES_IN_A_BLOCK: usize = 100;
@@ -17,9 +17,12 @@ const LINES_IN_A_BLOCK: usize = 100;
 fn mark(goal: &GoalEntry) -> String {
     let (class, letter) = (status_word(goal.status), if goal.outcome { "T" } else { "F" });
     let evidence = if goal.status == Status::Covered { &goal.test } else { &goal.reason };
-    let title = escaped(&format!("{}\n{class}: {evidence}", goal.description));
-    let target =
-        if goal.test.is_empty() { "unmet".into() } else { escaped(&format!("{}-{}", goal.suite, goal.test)) };
+    let title = escape_markup(&format!("{}\n{class}: {evidence}", goal.description));
+    let target = if goal.test.is_empty() {
+        "unmet".into()
+    } else {
+        escape_markup(&format!("{}-{}", goal.suite, goal.test))
+    };
     format!(r##"<a class="{class}" href="#{target}" title="{title}">{letter}</a>"##)
 }
 
@@ -37,14 +40,14 @@ fn marks(report: &Report) -> BTreeMap<(&str, u32), (String, Status)> {
         _ = write!(
             html,
             r##"<a class="open" href="#{}">{}</a>"##,
-            escaped(&finding.id),
-            escaped(&finding.description)
+            escape_markup(&finding.id),
+            escape_markup(&finding.description)
         );
         *worst = Status::Open;
     }
     let survivors: Vec<_> = report.mutants.iter().filter(|it| it.status == MutantStatus::Survived).collect();
     for same in survivors.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
-        let title = escaped(&same.iter().map(|it| &*it.change).collect::<Vec<_>>().join("\n"));
+        let title = escape_markup(&same.iter().map(|it| &*it.change).collect::<Vec<_>>().join("\n"));
         let (html, _) =
             marks.entry((&same[0].file, same[0].line)).or_insert((String::new(), Status::Covered));
         _ = write!(html, r##"<a class="survived" href="#survivors" title="{title}">M{}</a>"##, same.len());
@@ -71,7 +74,7 @@ impl Page<'_> {
             _ = writeln!(
                 self.html,
                 "<h3 id=\"L{index}\">{}</h3>\n<div class=\"source\">",
-                escaped(&self.root.path(file))
+                escape_markup(&self.root.path(file))
             );
             for block in lines.chunks(LINES_IN_A_BLOCK) {
                 _ = write!(self.html, r#"<section style="--lines:{}">"#, block.len());
@@ -97,7 +100,7 @@ impl Page<'_> {
                     _ = writeln!(
                         self.html,
                         "<p{attributes}><i>{number}</i><i>{runs}</i><code>{}</code>{marks}</p>",
-                        escaped(code)
+                        escape_markup(code)
                     );
                 }
                 self.html += "</section>";

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use super::outside::SYMBOLS;
 use crate::fact::Fact;
 use crate::term::{Term, Terms};
 
@@ -34,6 +35,13 @@ impl Val {
             Home::Local(_) => terms.fresh(Fact::any(terms.bits(self.term))),
             _ => self.term,
         }
+    }
+
+    /// Whether it is the address of a global or a function, or lies within one.
+    pub fn is_symbol(self, terms: &Terms) -> bool {
+        let fact = terms.fact(self.term);
+        matches!(self.home, Home::Global(_))
+            || fact.bits == 64 && SYMBOLS.contains(&fact.low) && SYMBOLS.contains(&fact.high)
     }
 
     pub fn select(terms: &mut Terms, condition: Term, yes: Self, no: Self) -> Self {

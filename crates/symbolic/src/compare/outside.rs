@@ -13,7 +13,7 @@ use crate::term::{Term, Terms};
 
 /// Enough to tell all the worlds of one proof apart.
 const WORLD_BITS: u8 = 16;
-const FIRST_SYMBOL: u64 = 1 << 44;
+pub const SYMBOLS: std::ops::Range<u64> = 1 << 44..2 << 44;
 /// These keep the formula, which grows with their squares, within the solver's reach.
 const MOST_CALLS: usize = 48;
 const MOST_BYTES: usize = 512;
@@ -111,7 +111,7 @@ impl Outside {
             })
         });
         self.symbols[at][side] = Some(symbol);
-        FIRST_SYMBOL + ((at as u64) << 32)
+        SYMBOLS.start + ((at as u64) << 32)
     }
 
     pub fn read(&mut self, terms: &mut Terms, memory: &Memory, address: Term) -> Term {

@@ -32,6 +32,9 @@ const FIRST_LOCAL: u64 = 1 << 60;
 /// What the code has that proofs do not follow.
 type Obstacle = &'static str;
 
+/// The address that a proof gives a global is only one of those that it may have.
+const PLACEMENT: Obstacle = "arithmetic on the address of a global";
+
 /// What a call does.
 pub struct Summary {
     /// When it ends by a fault or by `exit`, and the world by then.
@@ -365,6 +368,9 @@ impl<'u, 'a> Unroller<'u, 'a> {
                 if !op.is_exact(terms.bits(a.term), bits) {
                     return Err("floats of this width");
                 }
+                if a.is_symbol(terms) {
+                    return Err(PLACEMENT);
+                }
                 let a = a.escaped(terms);
                 Some(Val::plain(terms.unary(op, a, bits)))
             }
@@ -419,6 +425,14 @@ impl<'u, 'a> Unroller<'u, 'a> {
             Binary::Compare(..) => a.home == b.home || is_null(a) || is_null(b),
             _ => false,
         };
+        let is_placeless = match op {
+            Binary::Add | Binary::EQUAL | Binary::UNEQUAL => true,
+            Binary::Sub => hides_address || !b.is_symbol(terms),
+            _ => hides_address,
+        };
+        if !is_placeless && (a.is_symbol(terms) || b.is_symbol(terms)) {
+            return Err(PLACEMENT);
+        }
         let [mut a, mut b] = [a, b].map(|it| if hides_address { it.term } else { it.escaped(terms) });
         match op {
             // One order, so that the two versions come to one term.

@@ -94,3 +94,16 @@ fn a_variadic_callee_tells_a_float_from_its_bits() {
         "int printf(const char *, ...); void f(const char *format) { printf(format, «0L|0.0»); }",
     );
 }
+
+#[test]
+fn a_global_may_lie_anywhere() {
+    check(Found::Unproved, "char flag; int f(void) { return «(unsigned long)&flag & 1|0»; }");
+    check(Found::Unproved, "char a, b; int f(int c) { return «(char)(long)(c ? &a : &b)|0»; }");
+    check(Found::Proved, "char text[8]; long f(int at) { return «&text[at & 7] - text|at & 7»; }");
+}
+
+#[test]
+fn what_the_ir_leaves_unknown_is_not_taken_for_unchanged() {
+    check(Found::Unproved, "#pragma STDC FENV_ACCESS ON\ndouble f(double a, double b) { return a «+|-» b; }");
+    check(Found::Unproved, "long f(char *p) { return __builtin_object_size(p, «0|2»); }");
+}

@@ -172,3 +172,18 @@ fn rounding_is_unknown_once_the_environment_may_change() {
     }",
     );
 }
+
+#[test]
+fn what_is_reached_without_its_name_is_not_private() {
+    check(
+        &[],
+        r#"int level;
+    static int mode, saved;
+    __attribute__((destructor)) static void finish(void) { if (level > 3) saved = 1; }
+    __attribute__((used)) static void handler(void) { if (level > 4) saved = 2; }
+    static int clamp(int x) { return x > 9 ? 9 : x; }
+    int public_clamp(int) __attribute__((alias("clamp")));
+    extern int public_mode __attribute__((alias("mode")));
+    int small(void) { return mode ? 1 : clamp(1); }"#,
+    );
+}

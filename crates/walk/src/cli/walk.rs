@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use casewright_files::{check_replaceable, write_generated};
+use casewright_files::{check_replaceable, counted, write_generated};
 use clap::builder::RangedU64ValueParser;
 
 use super::{Output, tell};
 use crate::conformance::{Mealy, Method, Suite};
-use crate::cover::{self, Criterion, counted};
+use crate::cover::{self, Criterion};
 use crate::error::{Error, Result, refuse};
 use crate::generate::Machine;
 use crate::graph::Graph;
@@ -57,7 +57,7 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Exit with status 1 if the tour covers less than this
-    #[arg(long, value_name = "PERCENT")]
+    #[arg(long, value_name = "PERCENT", value_parser = casewright_files::parse_percentage)]
     fail_under: Option<f64>,
     #[command(flatten)]
     load: LoadOptions,

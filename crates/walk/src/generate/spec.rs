@@ -1,6 +1,7 @@
 //! GraphWalker's notation for generators: `random(edge_coverage(100) or length(50)) a_star(…)`.
 
-use crate::error::suggestion;
+use casewright_files::suggestion;
+
 use crate::read::MAX_DEPTH;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

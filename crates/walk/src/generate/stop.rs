@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use casewright_files::suggestion;
 use rustc_hash::FxHashMap;
 
 use super::spec::{self, Condition, Strategy};
-use crate::error::{Result, refuse, suggestion};
+use crate::error::{Result, refuse};
 use crate::graph::Graph;
 use crate::model::Element;
 

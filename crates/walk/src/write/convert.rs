@@ -1,9 +1,10 @@
 //! `gw convert`. Only JSON holds several models; the other formats get a document for each.
 
+use casewright_files::escape_markup;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::{escape_markup, quoted};
+use super::quoted;
 use crate::model::{Element, Model};
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]

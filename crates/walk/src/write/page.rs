@@ -1,8 +1,7 @@
 //! One self-contained page: the models, coloured by how often the tour visits them, and its steps.
 
-use casewright_files::STAMP;
+use casewright_files::{STAMP, escape_markup};
 
-use super::escape_markup;
 use super::layout::{BOX_HEIGHT, Curve, Frame, Layout};
 use crate::graph::Graph;
 

@@ -1,4 +1,4 @@
-//! A length of time, as users type it.
+//! Numbers as options give them.
 
 use std::time::Duration;
 
@@ -14,6 +14,14 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
     if time <= YEAR { Ok(time) } else { Err("that is more than a year".into()) }
 }
 
+/// Nothing is less than NaN or a negative number, so a gate at such a figure would never fail.
+pub fn parse_percentage(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number| (0.0..=100.0).contains(number))
+        .ok_or("a percentage is a number from 0 to 100")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -22,5 +30,11 @@ mod tests {
     fn a_time_needs_no_unit() {
         assert_eq!(["0.5", "500ms"].map(parse_time), [0; 2].map(|_| Ok(Duration::from_millis(500))));
         assert!(["-1", "nan", "soon", "1e12"].map(parse_time).iter().all(Result::is_err));
+    }
+
+    #[test]
+    fn a_gate_takes_only_a_percentage() {
+        let read = ["0", "99.5", "100", "nan", "-1", "101"].map(|text| parse_percentage(text).ok());
+        assert_eq!(read, [Some(0.0), Some(99.5), Some(100.0), None, None, None]);
     }
 }
