@@ -78,7 +78,7 @@ pub struct Record {
 impl Record {
     /// What a hint may call it.
     pub fn names(&self) -> [&str; 2] {
-        [self.key.trim_start_matches("struct "), &self.spelling]
+        [self.key.trim_start_matches("struct ").trim_start_matches("union "), &self.spelling]
     }
 }
 

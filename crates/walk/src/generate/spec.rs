@@ -186,7 +186,7 @@ mod tests {
     #[test]
     fn mistakes_are_named() {
         for (text, cause) in [
-            ("random(edge_coverge(100))", "did you mean edge_coverage?"),
+            ("random(edge_coverge(100))", "did you mean `edge_coverage`?"),
             ("random(edge_coverage(101))", "101% can never"),
             ("random(length(4)", "expected `)` at the end"),
             ("random(length(x))", "whole number"),
