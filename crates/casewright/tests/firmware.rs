@@ -146,7 +146,7 @@ fn no_test_relies_on_two_empty_buffers_lying_apart() {
     let source = "int same(const char *a, unsigned a_len, const char *b, unsigned b_len) {
         return a_len + b_len == 0 ? a - b == 0 : 2; }";
     let desk = generated(&[("a.c", source)], "");
-    assert_eq!(desk.reported("out", "suites")[0]["dropped_assertions"], 0);
+    assert_eq!(desk.reported("out", "suites")[0]["dropped_tests"], serde_json::json!([]));
 }
 
 #[test]
@@ -229,5 +229,8 @@ fn a_function_without_branches_has_a_test_or_a_reason() {
 fn a_stub_hands_out_a_new_buffer_each_time_if_the_code_writes_to_it() {
     let source = "char *frame(void);
         int stamp(void) { char *first = frame(), *second = frame(); *first = 9; return *second; }";
-    assert_eq!(generated(&[("a.c", source)], "").reported("out", "suites")[0]["dropped_assertions"], 0);
+    assert_eq!(
+        generated(&[("a.c", source)], "").reported("out", "suites")[0]["dropped_tests"],
+        serde_json::json!([])
+    );
 }

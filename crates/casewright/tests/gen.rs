@@ -199,8 +199,7 @@ fn the_tree_is_that_of_the_named_function() {
 #[track_caller]
 fn assert_all_covered_and_nothing_dropped(source: &str) {
     let desk = generated(source, "--evals 30000 --goal branch");
-    let suite = &desk.reported("out", "suites")[0];
-    assert_eq!((&suite["dropped_tests"], &suite["dropped_assertions"]), (&Value::Array(vec![]), &0.into()));
+    assert_eq!(desk.reported("out", "suites")[0]["dropped_tests"], serde_json::json!([]));
     assert_eq!(with_status(&desk, "open"), [] as [Value; 0]);
 }
 
@@ -261,4 +260,43 @@ fn a_hint_that_could_have_no_effect_is_refused() {
         let output = Desk::with(&[("a.c", source), ("casewright.toml", hints)]).exits(2, "gen a.c");
         assert!(output.contains(message), "{output}");
     }
+}
+
+#[test]
+fn an_object_that_another_has_taken_over_is_not_destroyed_twice() {
+    let desk = generated(
+        "#include <stdlib.h>
+        struct note { char *text; };
+        struct box { struct note kept; };
+        void note_init(struct note *note) { note->text = malloc(1); }
+        void note_delete(struct note *note) { free(note->text); }
+        void box_init(struct box *box) { box->kept.text = NULL; }
+        void box_delete(struct box *box) { note_delete(&box->kept); }
+        int box_post(struct box *box, struct note *note) {
+            if (box->kept.text || !note->text) return 0;
+            box->kept = *note;
+            return 1;
+        }",
+        "--evals 30000 --goal branch",
+    );
+    assert_eq!(with_status(&desk, "open"), [] as [Value; 0]);
+    desk.shell("make -s -C out test CC=gcc CFLAGS=-fsanitize=address");
+}
+
+#[test]
+fn no_test_reads_what_an_earlier_frame_left_in_a_local_array() {
+    let desk = generated(
+        "#include <string.h>
+        static int stamp(int count) { char mark[32]; memset(mark, 1, sizeof mark); return mark[count & 31]; }
+        static int peek(int count) { char mark[32]; memset(mark, 2, count & 31); return mark[9]; }
+        int probe(int count) { return stamp(count) + peek(count); }",
+        "--evals 30000",
+    );
+    assert_eq!(desk.reported("out", "suites")[0]["dropped_tests"], serde_json::json!([]));
+    desk.edit(
+        "a.c",
+        "memset(mark, 1, sizeof mark); return mark[count & 31]",
+        "memset(mark, 7, sizeof mark); return mark[count & 31] - 6",
+    );
+    desk.shell("make -s -C out test");
 }

@@ -57,7 +57,6 @@ pub struct Written {
     pub routines: Vec<RoutineCounts>,
     /// Tests that failed in replay, each with the cause.
     pub dropped_tests: Vec<(String, String)>,
-    pub dropped_assertions: usize,
     /// Goals on which llvm-cov and our own count differ.
     pub disagreements: usize,
     /// Goals that are covered by our own count, and that llvm-cov's export does not show.
@@ -119,7 +118,7 @@ pub fn statements(unit: &Unit, program: &Program, test: &Test, observation: &Obs
     let context = Context::new(unit, program);
     let mut body = body::Body::new(&context);
     body.write(test, observation);
-    body.statements.into_iter().map(|statement| statement.text).filter(|text| !text.is_empty()).collect()
+    body.statements.into_iter().filter(|text| !text.is_empty()).collect()
 }
 
 /// Starts compiling, on a thread of its own, what the replay needs besides the tests.

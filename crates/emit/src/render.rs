@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use casewright_files::STAMP;
 use casewright_model::{Case, Fault, FaultKind, Finding, Observation, PlaceId, StubOrigin};
 
-use crate::body::{Body, Claim};
+use crate::body::Body;
 use crate::c::text::{comment, in_comment, string};
 use crate::c::wrap::wrap;
 use crate::context::{Context, is_redirected};
@@ -19,8 +19,6 @@ pub struct TestFile {
     pub text: String,
     /// For each case, its lines, counting from 1.
     pub case_lines: Vec<Range<usize>>,
-    /// What each line that can fail asserts.
-    pub claims: Vec<(Range<usize>, Claim)>,
 }
 
 pub struct Renderer<'a> {
@@ -41,21 +39,17 @@ impl Renderer<'_> {
         ];
         self.preamble(&bodies, "", &mut lines)?;
 
-        let (mut case_lines, mut claims) = (Vec::new(), Vec::new());
+        let mut case_lines = Vec::new();
         for (case, body) in cases.iter().zip(&bodies) {
             lines.push(String::new());
             lines.extend(self.case_comments(case));
             let start = lines.len() + 1;
             lines.extend([format!("TEST({})", case.name), "{".into()]);
-            for statement in &body.statements {
-                let first = lines.len() + 1;
-                wrap(&statement.text, 4, &mut lines);
-                claims.extend(statement.claim.map(|claim| (first..lines.len() + 1, claim)));
-            }
+            body.statements.iter().for_each(|statement| wrap(statement, 4, &mut lines));
             lines.push("}".into());
             case_lines.push(start..lines.len() + 1);
         }
-        Ok(TestFile { text: lines.join("\n") + "\n", case_lines, claims })
+        Ok(TestFile { text: lines.join("\n") + "\n", case_lines })
     }
 
     /// The program, and its last call.
@@ -74,7 +68,7 @@ impl Renderer<'_> {
         ];
         self.preamble(std::slice::from_ref(&body), "../", &mut lines)?;
         lines.extend(["", "int main(void)", "{"].map(String::from));
-        body.statements.iter().for_each(|statement| wrap(&statement.text, 4, &mut lines));
+        body.statements.iter().for_each(|statement| wrap(statement, 4, &mut lines));
         lines.extend(["    return 0;", "}", ""].map(String::from));
         Ok((lines.join("\n"), body.last_call))
     }
@@ -89,7 +83,7 @@ impl Renderer<'_> {
         );
         let mut statements = bodies.iter().flat_map(|body| &body.statements);
         let intercepts = statements
-            .any(|line| ["FAIL_ALLOCATION(", "CHECK_EXIT("].iter().any(|name| line.text.starts_with(name)));
+            .any(|line| ["FAIL_ALLOCATION(", "CHECK_EXIT("].iter().any(|name| line.starts_with(name)));
         if intercepts || !unit.prologue.is_empty() || unit.stubs.iter().any(is_redirected) {
             lines.push(format!("#include \"{up}{}\"", self.home.redirects()));
         }

@@ -1,28 +1,13 @@
 //! Bringing a suite in line with its replay.
 
-use casewright_model::{Case, Edge, Event, Goal, GoalKind, Suite, Verdict};
+use casewright_model::{Case, Edge, Goal, GoalKind, Suite, Verdict};
 
 use crate::Written;
-use crate::body::Claim;
 use crate::context::Context;
 use crate::replay::Replayed;
 
 /// Drops what failed, and takes the verdicts from llvm-cov.
 pub fn settle(context: &Context, suite: &mut Suite, replayed: &Replayed, written: &mut Written) {
-    // Backwards, so that the indices of the checks that are still to go stay valid.
-    for &(case, claim) in
-        replayed.failed_claims.iter().rev().filter(|(case, _)| !replayed.failed.contains_key(case))
-    {
-        let calls = &mut suite.cases[case].observation.calls;
-        match claim {
-            Claim::Check { call, check } => _ = calls[call].checks.remove(check),
-            Claim::StubCalls { call } => {
-                calls[call].events.retain(|event| matches!(event, Event::Printed(_)))
-            }
-            Claim::Printed { call } => calls[call].events.retain(|event| !matches!(event, Event::Printed(_))),
-        }
-        written.dropped_assertions += 1;
-    }
     let (mut new_indices, mut dropped) = (Vec::new(), Vec::new());
     for (index, case) in std::mem::take(&mut suite.cases).into_iter().enumerate() {
         new_indices.push((!replayed.failed.contains_key(&index)).then_some(suite.cases.len()));
@@ -32,8 +17,7 @@ pub fn settle(context: &Context, suite: &mut Suite, replayed: &Replayed, written
         }
     }
 
-    // A kill may have rested on the very assertion that was dropped.
-    suite.follow_killers(|case| new_indices[case].filter(|_| !replayed.has_failed_claim(case)));
+    suite.follow_killers(|case| new_indices[case]);
 
     let program = context.program;
     suite.verdicts.resize(program.goals.len(), Verdict::Open { obstacle: "no test reached it".into() });

@@ -201,7 +201,7 @@ fn stub(context: &Context, id: StubId, callees: &mut BTreeSet<CalleeId>) -> (Str
     lines.extend((lines.len() > 1).then(String::new));
     wrap(&head, 0, &mut lines);
     lines.push("{".into());
-    body.statements.iter().for_each(|statement| wrap(&statement.text, 4, &mut lines));
+    body.statements.iter().for_each(|statement| wrap(statement, 4, &mut lines));
     lines.push("}".into());
     callees.append(&mut body.callees);
     (head, lines)

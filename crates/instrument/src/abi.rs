@@ -77,8 +77,8 @@ pub struct Control {
     /// Set by the wrapper of a comparison: its [`match_distance`], or zero for a match. It is the
     /// distance of a branch on the comparison's result.
     pub match_distance: u64,
-    /// Set by the runner: the bits that local numbers and pointers hold until they are assigned.
-    /// They live in registers, where filling the stack does not reach them.
+    /// Set by the runner: the bits that local variables hold until they are assigned. If it is zero,
+    /// those in memory are left as they are.
     pub garbage: u64,
 }
 

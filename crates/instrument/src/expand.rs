@@ -10,7 +10,7 @@ use crate::atlas::Atlas;
 use crate::cfg::{Cfg, reversed};
 use crate::checks::{access, base, is_variable};
 use crate::gauge::{Gauges, integers};
-use crate::llvm::{Builder, Linkage, Module, Opcode, Value, ValueKind};
+use crate::llvm::{Block, Builder, Linkage, Module, Opcode, Value, ValueKind};
 use crate::marker::Marker;
 use crate::probes::Probes;
 use crate::sites::{fatal_kind, start_of};
@@ -21,6 +21,8 @@ pub const OWN_PREFIX: &str = "casewright.";
 
 /// In instructions, probes included.
 const LONGEST_GETTER: usize = 60;
+/// Of a larger local variable, only the start is filled with garbage.
+const MOST_SOILED_BYTES: u64 = 1024;
 
 pub struct Expander<'a> {
     pub module: &'a Module<'a>,
@@ -77,6 +79,20 @@ impl Expander<'_> {
                 instruction.replace_with(garbage);
             }
             instruction.erase();
+        }
+        function.first_block().into_iter().for_each(|entry| self.soil_locals(entry));
+    }
+
+    /// An array or a struct would otherwise hold what earlier frames left, the same in every layout.
+    fn soil_locals(&self, entry: Block) {
+        let start = start_of(entry);
+        for local in entry.instructions().take_while(|&instruction| instruction != start) {
+            if local.opcode() == Opcode::ALLOCA
+                && local.operand(0).as_u64() == Some(1)
+                && let size @ 1.. = self.module.size_of(local.allocated_type()).min(MOST_SOILED_BYTES)
+            {
+                self.builder.before(start).call(self.probes.soil, &[local, self.builder.number(64, size)]);
+            }
         }
     }
 

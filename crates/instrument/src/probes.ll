@@ -89,6 +89,32 @@ done:
   ret void
 }
 
+; Fills a local variable with the runner's garbage, if it has chosen any.
+define void @casewright.soil(ptr %start, i64 %size) #0 {
+  %garbage = load i8, ptr inttoptr (i64 $GARBAGE to ptr)
+  %chosen = icmp ne i8 %garbage, 0
+  br i1 %chosen, label %fill, label %done, !prof !0
+fill:
+  call preserve_mostcc void @casewright.fill(ptr %start, i64 %size, i8 %garbage)
+  br label %done
+done:
+  ret void
+}
+
+define preserve_mostcc void @casewright.fill(ptr %start, i64 %size, i8 %byte) cold noinline nounwind {
+entry:
+  br label %loop
+loop:
+  %at = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %slot = getelementptr i8, ptr %start, i64 %at
+  store volatile i8 %byte, ptr %slot
+  %next = add i64 %at, 1
+  %more = icmp ult i64 %next, %size
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
 ; `order` counts a routine's loops from the outside in, with zero for its entry.
 define void @casewright.burn(i32 %place, i16 %order) #0 {
   %fuel = load i64, ptr inttoptr (i64 $FUEL to ptr)

@@ -62,6 +62,7 @@ fn text(inlining: Inlining) -> String {
     let numbers = [
         ("$FUEL", CONTROL + offset_of!(Control, fuel)),
         ("$PLACE", CONTROL + offset_of!(Control, place)),
+        ("$GARBAGE", CONTROL + offset_of!(Control, garbage)),
         ("$REACHED_COUNT", CONTROL + offset_of!(Control, reached_count)),
         ("$REACHED", abi::REACHED),
         ("$STATES", abi::STATES),
@@ -98,6 +99,7 @@ pub struct Probes {
     pub hit: Value,
     pub meet: Value,
     pub burn: Value,
+    pub soil: Value,
     pub watch: Value,
     pub choose: Value,
     pub read: Value,
@@ -124,6 +126,7 @@ impl Probes {
             hit: find("hit")?,
             meet: find("hit.if")?,
             burn: find("burn")?,
+            soil: find("soil")?,
             watch: find("watch")?,
             choose: find("choose")?,
             read: find("read")?,

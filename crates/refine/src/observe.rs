@@ -14,18 +14,7 @@ const OTHER_LAYOUTS: [u32; 9] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
 pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
     let unit = bench.unit;
     bench.runner.set_fuel(LONG_FUEL);
-    let mut whole = test.clone();
-    unit.tear_down(&mut whole);
-    let ending = bench.run(&mut whole);
-    whole.keep_calls(bench.runner.trace().calls_made);
-    if let Ending::Fault(fault) = ending {
-        bench.faults.push((fault, whole));
-        return None;
-    }
-    if ending != Ending::Passed {
-        whole = test.clone();
-    }
-
+    let mut whole = torn_down(bench, test);
     let (ending, mut observation) = bench.runner.observe(&whole);
     // A callback that is never passed is not in the test file to be scripted.
     let is_stub = |source: SourceId| matches!(unit.sources[source].kind, SourceKind::Stub(_));
@@ -69,6 +58,30 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
         edges,
         undefined,
         follows_addresses,
+    })
+}
+
+/// The test with the calls that destroy its objects. Where that faults, as when one object has taken
+/// another over, it keeps those of them that pass.
+fn torn_down(bench: &mut Bench, test: &Test) -> Test {
+    let mut whole = test.clone();
+    bench.unit.tear_down(&mut whole);
+    let last_calls = whole.calls[test.calls.len()..].to_vec();
+    let ending = bench.run(&mut whole);
+    whole.keep_calls(bench.runner.trace().calls_made);
+    match ending {
+        Ending::Passed => return whole,
+        Ending::Fault(fault) => bench.faults.push((fault, whole)),
+        _ => return test.clone(),
+    }
+    last_calls.into_iter().fold(test.clone(), |shorter, call| {
+        let mut longer = shorter.clone();
+        longer.calls.push(call);
+        if bench.run(&mut longer) == Ending::Passed && bench.made_last_call(&longer) {
+            longer
+        } else {
+            shorter
+        }
     })
 }
 

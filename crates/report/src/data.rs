@@ -31,7 +31,6 @@ pub struct SuiteEntry {
     pub divergences: u64,
     pub interrupted: bool,
     pub dropped_tests: Vec<Excuse>,
-    pub dropped_assertions: usize,
     pub disagreements: usize,
     pub unconfirmed: usize,
     pub notes: Vec<String>,

@@ -29,12 +29,10 @@ impl SuiteEntry {
             .iter()
             .map(|test| format!("dropped the test {}: {}", test.name, test.reason))
             .collect();
-        let counts = [
-            (self.dropped_assertions, "assertion", "failed in replay and had to go"),
-            (self.disagreements, "goal", "had another status in llvm-cov than in the search"),
-        ];
-        let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
-        caveats.extend(counts.map(|(count, noun, fate)| format!("{} {fate}", counted(count, noun))));
+        if self.disagreements > 0 {
+            let goals = counted(self.disagreements, "goal");
+            caveats.push(format!("{goals} had another status in llvm-cov than in the search"));
+        }
         caveats
             .extend(self.interrupted.then(|| "the search was interrupted; this is what it had found".into()));
         caveats

@@ -7,7 +7,7 @@ use casewright_model::{
 
 use super::checks::{Argument, Made};
 use super::values::Slot;
-use super::{Body, Claim, Object};
+use super::{Body, Object};
 use crate::c::declare::declare;
 
 impl Body<'_> {
@@ -18,8 +18,7 @@ impl Body<'_> {
         for (index, call) in test.calls.iter().enumerate() {
             let (start, outcome) =
                 (self.statements.len(), observation.calls.get(index).unwrap_or(&unchecked));
-            let called_at =
-                self.call(index, call, outcome, observation.calls.get(index..).unwrap_or_default());
+            let called_at = self.call(call, outcome, observation.calls.get(index..).unwrap_or_default());
             let is_long = self.statements.len() - start > 1;
             if test.calls.len() == 1 {
                 self.break_before(called_at);
@@ -128,13 +127,13 @@ impl Body<'_> {
     }
 
     /// Writes one call, and says at which statement its preparations end.
-    fn call(&mut self, index: usize, call: &Call, outcome: &CallOutcome, from_here: &[CallOutcome]) -> usize {
+    fn call(&mut self, call: &Call, outcome: &CallOutcome, from_here: &[CallOutcome]) -> usize {
         let unit = self.context.unit;
         let function = &unit.functions[call.function];
         let (arguments, list) = self.arguments(call, from_here);
         let expression = format!("{}({})", self.context.function_name(&function.name), list.join(", "));
         self.last_call = expression.clone();
-        let closing = self.expect_events(index, outcome);
+        let closing = self.expect_events(outcome);
         let called_at = self.statements.len();
 
         let on_result = |location: &Location| location.root == Root::Result;
@@ -163,11 +162,11 @@ impl Body<'_> {
         };
 
         let made = Made { function, arguments, result };
-        let mut checks: Vec<_> = outcome.checks.iter().enumerate().collect();
-        checks.sort_by_key(|(_, check)| !on_result(&check.location));
-        for (at, check) in checks {
+        let mut checks: Vec<_> = outcome.checks.iter().collect();
+        checks.sort_by_key(|check| !on_result(&check.location));
+        for check in checks {
             match self.assertion(&made, check) {
-                Some(text) => self.claim(text, Claim::Check { call: index, check: at }),
+                Some(text) => self.push(text),
                 None if is_inline && on_result(&check.location) => self.push(format!("{expression};")),
                 None => {}
             }

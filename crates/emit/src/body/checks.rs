@@ -6,7 +6,7 @@ use casewright_model::{
     TypeId, TypeKind, Unit, libm_tolerance,
 };
 
-use super::{Body, Claim, Statement, advanced, dereference, element_of, member_of, operand};
+use super::{Body, advanced, dereference, element_of, member_of, operand};
 use crate::c::declare::declare;
 use crate::c::{array, number, text};
 use crate::stubs::is_recorded;
@@ -210,7 +210,7 @@ impl Body<'_> {
     }
 
     /// Writes what must be said before the call, and gives the statements that close it.
-    pub(super) fn expect_events(&mut self, call: usize, outcome: &CallOutcome) -> Vec<Statement> {
+    pub(super) fn expect_events(&mut self, outcome: &CallOutcome) -> Vec<String> {
         let (mut expected, mut printed) = (Vec::new(), Vec::new());
         for event in &outcome.events {
             match event {
@@ -225,18 +225,16 @@ impl Body<'_> {
         }
         let (mut closing, is_cut) = (Vec::new(), outcome.events.len() >= MOST_EVENTS);
         if !expected.is_empty() {
-            let claim = Claim::StubCalls { call };
             let is_whole = !is_cut && expected.len() <= MOST_ASSERTED_EVENTS;
-            expected.into_iter().take(MOST_ASSERTED_EVENTS).for_each(|text| self.claim(text, claim));
+            self.statements.extend(expected.into_iter().take(MOST_ASSERTED_EVENTS));
             let text = if is_whole { "CHECK_CALLS();" } else { "CHECK_FIRST_CALLS();" };
-            closing.push(Statement { text: text.into(), claim: Some(claim) });
+            closing.push(text.into());
         }
         if !printed.is_empty() && !is_cut {
             if self.has_unchecked_calls {
                 self.push("FORGET_PRINTED();".into());
             }
-            let text = format!("CHECK_PRINTED({});", text::string(&printed));
-            closing.push(Statement { text, claim: Some(Claim::Printed { call }) });
+            closing.push(format!("CHECK_PRINTED({});", text::string(&printed)));
         }
         self.has_unchecked_calls = printed.is_empty() || is_cut;
         closing

@@ -12,20 +12,6 @@ use casewright_model::{CalleeId, ResourceId, TypeId};
 use crate::context::Context;
 use crate::names::Scope;
 
-/// What a statement asserts, so that it can be dropped if it fails in replay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Claim {
-    Check { call: usize, check: usize },
-    StubCalls { call: usize },
-    Printed { call: usize },
-}
-
-pub struct Statement {
-    /// Empty for a blank line.
-    pub text: String,
-    pub claim: Option<Claim>,
-}
-
 /// The variable of one instance of a resource.
 struct Object {
     name: String,
@@ -34,7 +20,8 @@ struct Object {
 
 pub struct Body<'a> {
     context: &'a Context<'a>,
-    pub statements: Vec<Statement>,
+    /// An empty one is a blank line.
+    pub statements: Vec<String>,
     /// The functions that were passed by pointer.
     pub callees: BTreeSet<CalleeId>,
     pub last_call: String,
@@ -74,18 +61,14 @@ impl<'a> Body<'a> {
     }
 
     pub fn push(&mut self, text: String) {
-        self.statements.push(Statement { text, claim: None });
-    }
-
-    fn claim(&mut self, text: String, claim: Claim) {
-        self.statements.push(Statement { text, claim: Some(claim) });
+        self.statements.push(text);
     }
 
     /// Starts a new paragraph at this statement, unless one starts there.
     pub fn break_before(&mut self, at: usize) {
-        let written = |at: usize| self.statements.get(at).is_some_and(|statement| !statement.text.is_empty());
+        let written = |at: usize| self.statements.get(at).is_some_and(|statement| !statement.is_empty());
         if at > 0 && written(at - 1) && written(at) {
-            self.statements.insert(at, Statement { text: String::new(), claim: None });
+            self.statements.insert(at, String::new());
         }
     }
 

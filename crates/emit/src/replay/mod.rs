@@ -16,7 +16,6 @@ use casewright_model::{Case, GoalKind};
 pub use self::coverage::Counts;
 use self::running::Running;
 use self::workshop::{Compiler, Workshop};
-use crate::body::Claim;
 use crate::context::Context;
 use crate::render::{Renderer, TestFile};
 
@@ -68,16 +67,9 @@ impl Drop for Prepared {
 pub struct Replayed {
     /// With the cause.
     pub failed: BTreeMap<usize, String>,
-    pub failed_claims: BTreeSet<(usize, Claim)>,
     pub missing: BTreeSet<String>,
     pub counts: Counts,
     pub notes: Vec<String>,
-}
-
-impl Replayed {
-    pub fn has_failed_claim(&self, case: usize) -> bool {
-        self.failed_claims.iter().any(|&(other, _)| other == case)
-    }
 }
 
 /// A built suite, of some of the cases.
@@ -87,10 +79,10 @@ struct Build {
 }
 
 impl Build {
-    /// The case at the line that a message of the form `tests.c:12: ...` names, with that line.
-    fn case_at(&self, message: &str) -> Option<(usize, usize)> {
+    /// The case at the line that a message of the form `tests.c:12: ...` names.
+    fn case_at(&self, message: &str) -> Option<usize> {
         let line = message.strip_prefix(TESTS)?.strip_prefix(':')?.split(':').next()?.parse().ok()?;
-        Some((self.cases[self.file.case_lines.iter().position(|lines| lines.contains(&line))?], line))
+        Some(self.cases[self.file.case_lines.iter().position(|lines| lines.contains(&line))?])
     }
 }
 
@@ -105,7 +97,7 @@ pub fn replay(context: &Context, mut prepared: Prepared, cases: &[Case]) -> Resu
         let running = Running { workshop: &workshop, build: &build, cases };
         for round in 0.. {
             let (profiles, failed_before) = (format!("profiles_{round}"), replayed.failed.len());
-            if !running.once(|_, _| true, Some(&profiles), &mut replayed)? {
+            if !running.once(|_| true, Some(&profiles), &mut replayed)? {
                 break;
             }
             if round == 0 {
@@ -147,9 +139,9 @@ fn build(
         let mut step = workshop.compile_tests(&compiler, TESTS, "tests.o")?;
         for error in step.output.lines().filter(|line| line.contains(" error: ")) {
             let cause = error.split_once(" error: ").map_or(error, |(_, cause)| cause);
-            replayed.failed.extend(
-                build.case_at(error).map(|(case, _)| (case, format!("it does not compile: {cause}"))),
-            );
+            replayed
+                .failed
+                .extend(build.case_at(error).map(|case| (case, format!("it does not compile: {cause}"))));
         }
         if step.succeeded {
             prepared.finish()?;

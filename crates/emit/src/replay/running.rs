@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use casewright_model::Case;
 
 use super::workshop::Workshop;
-use super::{Build, Replayed};
+use super::{Build, Replayed, TESTS};
 
 /// A test that fails one run in ten passes this many about once in a thousand times.
 const REPETITIONS: usize = 64;
@@ -16,14 +16,15 @@ pub(super) struct Running<'a> {
 }
 
 impl Running<'_> {
-    /// Runs the wanted cases that have not failed yet, and says whether there were any.
+    /// Runs the wanted cases that have not failed yet, and says whether there were any. One failed check
+    /// fails the case: it has gone another way than in the search, so its other checks hold only by luck.
     pub fn once(
         &self,
-        is_wanted: impl Fn(usize, &Replayed) -> bool,
+        is_wanted: impl Fn(&Case) -> bool,
         profiles: Option<&str>,
         replayed: &mut Replayed,
     ) -> Result<bool> {
-        let is_due = |case: &usize| !replayed.failed.contains_key(case) && is_wanted(*case, replayed);
+        let is_due = |case: &usize| !replayed.failed.contains_key(case) && is_wanted(&self.cases[*case]);
         let due: Vec<usize> = self.build.cases.iter().copied().filter(is_due).collect();
         if due.is_empty() {
             return Ok(false);
@@ -31,27 +32,22 @@ impl Running<'_> {
         let names: Vec<&str> = due.iter().map(|&case| self.cases[case].name.as_str()).collect();
         let output = self.workshop.run_tests("tests", &names, profiles)?.output;
         for (case, causes) in due.into_iter().zip(failures(&output, &names)?) {
-            causes.into_iter().flatten().for_each(|cause| self.note_failure(case, cause, replayed));
+            replayed.failed.extend(causes.map(|causes| (case, reason(&causes))));
         }
         Ok(true)
     }
 
     /// The system lays out each new process differently, in bits that no layout of the search changes.
     pub fn repeat_unsteady(&self, replayed: &mut Replayed) -> Result<()> {
-        let is_unsteady = |case: usize, replayed: &Replayed| {
-            self.cases[case].follows_addresses || replayed.has_failed_claim(case)
-        };
-        (0..REPETITIONS).try_for_each(|_| self.once(is_unsteady, None, replayed).map(drop))
+        (0..REPETITIONS).try_for_each(|_| self.once(|case| case.follows_addresses, None, replayed).map(drop))
     }
+}
 
-    fn note_failure(&self, case: usize, cause: &str, replayed: &mut Replayed) {
-        let line = self.build.case_at(cause).map(|(_, line)| line);
-        let claims = &self.build.file.claims;
-        match claims.iter().find(|(lines, _)| line.is_some_and(|line| lines.contains(&line))) {
-            Some(&(_, claim)) => _ = replayed.failed_claims.insert((case, claim)),
-            None => _ = replayed.failed.entry(case).or_insert_with(|| cause.trim().into()),
-        }
-    }
+/// The first complaint, without its place in a file that no one will see.
+fn reason(causes: &[&str]) -> String {
+    let first = causes.first().copied().unwrap_or_default();
+    let unplaced = first.strip_prefix(TESTS).and_then(|rest| rest.split_once(' '));
+    unplaced.map_or(first, |(_, complaint)| complaint).trim().into()
 }
 
 /// For each of the tests that the runner was given: none if it passed, or else the causes.

@@ -15,8 +15,8 @@ fn is_faithful(source: &str, unshrunk: bool, expected: &[&str]) {
     let mut found = project.search(&Run { files: &["code.c"], unshrunk, ..Run::default() });
     let written = project.write(&mut found);
     let tests = project.read("out/test_code.c");
-    let lost = (&written.dropped_tests[..], written.dropped_assertions, written.disagreements);
-    assert_eq!(lost, (&[][..], 0, 0), "{tests}");
+    let lost = (&written.dropped_tests[..], written.disagreements);
+    assert_eq!(lost, (&[][..], 0), "{tests}");
     expected.iter().for_each(|text| assert!(tests.contains(text), "no {text} in {tests}"));
     project.passes(&[STRICT_GCC]);
     project.passes(&[&strict_clang()]);
@@ -81,11 +81,11 @@ fn what_fails_in_replay_is_dropped_and_its_goal_reopened() {
         case.test.calls[0].arguments.children_mut()[1] = Value::Number(0);
     }
     let written = project.write(&mut found);
-    assert_eq!((written.dropped_tests.len(), written.dropped_assertions), (1, 1));
+    let causes: Vec<&str> = written.dropped_tests.iter().map(|(_, cause)| cause.as_str()).collect();
+    assert_eq!(causes, ["the test was ended by signal 8.", "ratio(0, 0) is 1, not 1234"]);
     let is_reopened =
-        |verdict: &Verdict| matches!(verdict, Verdict::Open { obstacle } if obstacle.contains("signal 8"));
-    assert_eq!(found.suite.verdicts.iter().filter(|verdict| is_reopened(verdict)).count(), 1);
-    assert!(found.suite.verdicts.contains(&Verdict::Covered { cases: vec![0] }));
+        |verdict: &Verdict| matches!(verdict, Verdict::Open { obstacle } if obstacle.contains("was dropped"));
+    assert!(found.suite.verdicts.iter().all(is_reopened));
     project.passes(&[]);
 }
 

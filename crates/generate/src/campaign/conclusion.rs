@@ -63,7 +63,7 @@ impl Campaign<'_> {
                 if has_other_widths { " (proved for the host's widths, not the target's)" } else { "" };
             return Verdict::Infeasible { reason: reason + caveat };
         }
-        let unsteady = "its tests depend on addresses or on uninitialised memory, or cannot be torn down";
+        let unsteady = "its tests depend on addresses or on uninitialised memory";
         let mut obstacle = obstacle.unwrap_or_else(|| unsteady.into());
         if let Some(limit) = goal.ways.iter().flatten().find_map(|edge| self.reasoner.obstacles.get(edge)) {
             obstacle = format!("{obstacle}; the solver: {limit}");

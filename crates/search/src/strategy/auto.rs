@@ -34,6 +34,8 @@ const UNPROMISING: u64 = 12;
 pub struct Auto {
     bandit: Bandit,
     functions: Queue<FunctionId>,
+    /// How many functions have had their first tests, and how many there are.
+    sown: (u64, u64),
     parents: Queue<usize>,
     /// Each with the number of climbs that it has had.
     targets: Queue<(u32, Edge)>,
@@ -61,6 +63,7 @@ impl Auto {
         Self {
             bandit: Bandit::new(&WORK.map(|(_, prior)| prior), 60e6),
             functions,
+            sown: (0, search.unit.entries().count() as u64),
             parents: Queue::default(),
             targets: Queue::default(),
             parents_clock: 0,
@@ -120,11 +123,18 @@ impl Auto {
     fn sow(&mut self, search: &mut Search) -> Result<(), Stop> {
         let Some((served, function)) = self.functions.pop() else { return Ok(()) };
         let before = search.cost();
+        self.sown.0 += u64::from(served == 0);
         let result = self.sow_for(search, function, served == 0);
         let wanted = self.promising[function.index()] || !search.has_called(function);
         self.functions
             .push(served + (1 + search.cost() - before) * if wanted { 1 } else { UNPROMISING }, function);
         result
+    }
+
+    /// One slow function makes sowing look dear, and the functions after it must not wait for that.
+    fn is_behind_with_sowing(&self, search: &Search) -> bool {
+        let (sown, all) = self.sown;
+        sown < all && search.cost() > (sown + 1) * SLICE
     }
 
     fn sow_for(&mut self, search: &mut Search, function: FunctionId, is_first: bool) -> Result<(), Stop> {
@@ -369,6 +379,9 @@ impl Strategy for Auto {
                 + 0.2 * archive.taken.len() as f64
                 + 0.03 * archive.entries.len() as f64
         };
+        if self.is_behind_with_sowing(search) {
+            return self.sow(search);
+        }
         let (arm, cost, before) = (self.bandit.choose(), search.cost(), standing(search));
         let result = match WORK[arm].0 {
             _ if search.archive.entries.is_empty() => self.sow(search),
