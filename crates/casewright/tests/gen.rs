@@ -300,3 +300,12 @@ fn no_test_reads_what_an_earlier_frame_left_in_a_local_array() {
     );
     desk.shell("make -s -C out test");
 }
+
+#[test]
+fn a_static_is_set_through_the_pointer_that_an_initialiser_gave_it() {
+    assert_all_covered_and_nothing_dropped(
+        "static unsigned char cells[4], *cursor = cells;
+        void poke(unsigned at, unsigned char value) { cursor[at & 3] = value; }
+        int peek(unsigned at) { return cells[at & 3] == 77 ? 1 : at; }",
+    );
+}

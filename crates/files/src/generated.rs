@@ -11,8 +11,11 @@ const DIGITS: usize = 16;
 /// Fails unless `path` is absent, or is a file that we wrote and nobody has edited since.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
     // A pipe or a device is none of ours, and reading one may never end.
-    let is_special = path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir());
-    let bytes = match if is_special { Ok(Vec::new()) } else { fs::read(path) } {
+    if path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir()) {
+        let message = format!("{} is a pipe or a device; name a file", path.display());
+        return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
+    }
+    let bytes = match fs::read(path) {
         Ok(bytes) => bytes,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         Err(error) => return Err(at(path, &error)),

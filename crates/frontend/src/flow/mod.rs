@@ -194,6 +194,12 @@ impl<'a> Flow<'a> {
         self.in_initialisers.contains(&of_static)
     }
 
+    /// Whether an initialiser holds the address of this static, and the code takes a pointer that is written through.
+    pub fn may_write_by_alias(&self, code: &Reach, of_static: usize) -> bool {
+        self.is_in_initialiser(Slot(of_static as u32))
+            && code.reads.ones().any(|slot| self.graph.uses(Slot(slot as u32)).contains(Uses::WRITTEN))
+    }
+
     /// Whether the code stores this pointer in a member or a static, for later calls to use.
     pub fn is_kept(&self, pointer: Slot) -> bool {
         self.graph.onward(pointer, Link::keeps_buffer).iter().skip(1).any(|&slot| self.graph.is_shared(slot))

@@ -79,10 +79,12 @@ impl<'r, 'a> Relations<'r, 'a> {
         }
         let (first, second) = (&self.reaches[&earlier], &self.reaches[&later]);
         let changes_members = || !first.writes.is_disjoint(&second.reads);
-        let through_static = self.private_statics.ones().any(|slot| {
-            second.reads.contains(slot)
-                && (first.writes.contains(slot) || first.reads.contains(slot) && changes_members())
-        });
+        let through_static =
+            self.private_statics.ones().filter(|&slot| second.reads.contains(slot)).any(|slot| {
+                first.writes.contains(slot)
+                    || first.reads.contains(slot) && changes_members()
+                    || self.flow.may_write_by_alias(first, slot)
+            });
         let through_object =
             self.shared_plans(earlier, later).filter(|&plan| self.takes(later, plan)).any(|plan| {
                 let plan = &self.objects.plans[plan];
