@@ -309,3 +309,34 @@ fn a_static_is_set_through_the_pointer_that_an_initialiser_gave_it() {
         int peek(unsigned at) { return cells[at & 3] == 77 ? 1 : at; }",
     );
 }
+
+#[test]
+fn no_test_branches_on_a_flag_that_was_never_set() {
+    let desk = generated(
+        "struct state { _Bool ready; };
+        static void prepare(struct state *state, int known) { if (known) state->ready = 0; }
+        int poll_once(int known) {
+            struct state state;
+            prepare(&state, known);
+            if (state.ready) return 0;
+            return 0;
+        }",
+        "--evals 10000 --goal branch",
+    );
+    assert_eq!(lines(&with_status(&desk, "covered")), [2, 6]);
+}
+
+#[test]
+fn the_place_and_time_of_the_build_are_not_asserted() {
+    let source = r#"#include <stdio.h>
+        void complain(const char *file, int line);
+        const char *version(int full) { return full ? "1.0, " __DATE__ : __TIME__; }
+        int check(int level, char *note) {
+            if (level == 1) printf("%s: low\n", __FILE__);
+            if (level == 2) complain(__FILE__, __LINE__);
+            if (level == 3) snprintf(note, 200, "in %s", __FILE__);
+            return level;
+        }"#;
+    assert_all_covered_and_nothing_dropped(source);
+    generated(source, "--evals 10000").shell("SOURCE_DATE_EPOCH=1 make -s -C out test");
+}

@@ -58,6 +58,12 @@ pub const MAX_SITES: usize = 1 << 21;
 
 pub const SHADOW_OFFSET: usize = 1 << 44;
 
+/// The code is compiled as if at this time, which no real build has. So runs repeat, and the replay
+/// shows what depends on it.
+pub const BUILD_TIME: &str = "987654321";
+/// What `__DATE__` and `__TIME__` then are.
+pub const BUILD_STAMPS: [&str; 2] = ["Apr 19 2001", "04:25:21"];
+
 /// In [`Control::place`] and [`Control::match_site`]: none.
 pub const NONE: u32 = u32::MAX;
 

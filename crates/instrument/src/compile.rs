@@ -54,6 +54,7 @@ pub fn compile(file: &SourceFile, thunk: Option<&str>) -> Result<Bitcode> {
         Some(_) => clang.args(GOAL_FLAGS.split(' ')),
         None => clang.arg(format!("-Dmain={RENAMED_MAIN}")).args(["-x", "c"]).arg(&file.path),
     };
+    clang.env("SOURCE_DATE_EPOCH", crate::abi::BUILD_TIME);
     clang.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = clang.spawn().context("clang could not be started")?;
     // clang reads all of its input before it writes. If it stops early, its status says why.

@@ -28,12 +28,13 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
         && OTHER_LAYOUTS.into_iter().all(|layout| {
             bench.runner.set_layout(layout);
             let (ending, other) = bench.runner.observe(&whole);
-            follows_addresses |= course_taken(bench) != course;
+            let other_course = course_taken(bench);
+            follows_addresses |= other_course != course;
             edges.retain(|&edge| bench.runner.trace().hits(edge) > 0);
             passes(ending)
                 && bench.took(needed)
                 && keep_common(&mut observation, &other)
-                && (layout != OTHER_LAYOUTS[0] || !is_led_by_garbage(bench, &whole, layout))
+                && (other_course == course || other_course == course_without_garbage(bench, &whole, layout))
         });
     bench.runner.set_layout(0);
     if !steady {
@@ -85,18 +86,20 @@ fn torn_down(bench: &mut Bench, test: &Test) -> Test {
     })
 }
 
-/// The steps of the run that was just made, and its edges with how often it took each.
-fn course_taken(bench: &Bench) -> (u64, Vec<(Edge, u32)>) {
+/// A run's steps, and its edges with how often it took each.
+type Course = (u64, Vec<(Edge, u32)>);
+
+/// Of the run that was just made.
+fn course_taken(bench: &Bench) -> Course {
     let trace = bench.runner.trace();
     (trace.steps, trace.edges().map(|edge| (edge, trace.hits(edge))).collect())
 }
 
-/// Whether the run that was just made branched on uninitialised memory. A real run may then go anywhere.
-fn is_led_by_garbage(bench: &mut Bench, test: &Test, layout: u32) -> bool {
-    let taken: Vec<Edge> = bench.runner.trace().edges().collect();
+/// A test whose course differs from this branches on uninitialised memory. A real run may then go anywhere.
+fn course_without_garbage(bench: &mut Bench, test: &Test, layout: u32) -> Course {
     bench.runner.set_layout(layout + BLANK);
-    bench.runner.run(test);
-    !bench.runner.trace().edges().eq(taken)
+    bench.runner.observe(test);
+    course_taken(bench)
 }
 
 /// Says whether the two runs are alike enough for one test to describe both.

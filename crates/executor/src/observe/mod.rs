@@ -1,5 +1,6 @@
 //! Records what a test could assert, call by call. Nothing here is on the hot path.
 
+mod build_texts;
 mod checks;
 mod ownership;
 mod verify;
@@ -62,15 +63,24 @@ impl Observer {
             last.exit = exit;
         }
         for outcome in &mut self.outcomes {
-            let printed = |event: &Event| if let Event::Printed(bytes) = event { bytes.len() } else { 0 };
-            if outcome.events.len() < MOST_EVENTS
-                && outcome.events.iter().map(printed).sum::<usize>() > MAX_TEXT_BYTES
-            {
-                outcome.events.retain(|event| printed(event) == 0);
+            if self.expected.is_none() {
+                build_texts::remove_from_checks(&mut outcome.checks);
+            }
+            build_texts::remove_from_arguments(&mut outcome.events);
+            // A full list says that there were more, so it must stay full.
+            if outcome.events.len() < MOST_EVENTS && !is_output_worth_asserting(&outcome.events) {
+                outcome.events.retain(|event| !matches!(event, Event::Printed(_)));
             }
         }
         Observation { calls: self.outcomes }
     }
+}
+
+fn is_output_worth_asserting(events: &[Event]) -> bool {
+    let parts =
+        events.iter().filter_map(|event| if let Event::Printed(bytes) = event { Some(bytes) } else { None });
+    let output: Vec<u8> = parts.flatten().copied().take(MAX_TEXT_BYTES + 1).collect();
+    output.len() <= MAX_TEXT_BYTES && !build_texts::are_in(&output)
 }
 
 fn events() -> Option<&'static mut Vec<Event>> {
