@@ -142,7 +142,8 @@ fn make(index: usize, call: &Call) {
     if observed {
         observe::before_call(index, call, first_block);
     }
-    if observed || world.layout != 0 {
+    control().soils = observed || world.layout != 0;
+    if control().soils {
         fill_stack(world.garbage());
     }
     world.set_errno(world.left_errno);

@@ -83,9 +83,10 @@ pub struct Control {
     /// Set by the wrapper of a comparison: its [`match_distance`], or zero for a match. It is the
     /// distance of a branch on the comparison's result.
     pub match_distance: u64,
-    /// Set by the runner: the bits that local variables hold until they are assigned. If it is zero,
-    /// those in memory are left as they are.
+    /// Set by the runner: the bits that local variables hold until they are assigned.
     pub garbage: u64,
+    /// Set by the runner: arrays and structs get those bits too, which takes time.
+    pub soils: bool,
 }
 
 /// `void (void)`: calls `__asan_register_globals`, and none of the user's code. Call it once.

@@ -89,20 +89,21 @@ done:
   ret void
 }
 
-; Fills a local variable with the runner's garbage, if it has chosen any.
+; Fills a local variable with the runner's garbage, if it asks for that.
 define void @casewright.soil(ptr %start, i64 %size) #0 {
-  %garbage = load i8, ptr inttoptr (i64 $GARBAGE to ptr)
-  %chosen = icmp ne i8 %garbage, 0
-  br i1 %chosen, label %fill, label %done, !prof !0
+  %soils = load i8, ptr inttoptr (i64 $SOILS to ptr)
+  %asked = icmp ne i8 %soils, 0
+  br i1 %asked, label %fill, label %done, !prof !0
 fill:
-  call preserve_mostcc void @casewright.fill(ptr %start, i64 %size, i8 %garbage)
+  call preserve_mostcc void @casewright.fill(ptr %start, i64 %size)
   br label %done
 done:
   ret void
 }
 
-define preserve_mostcc void @casewright.fill(ptr %start, i64 %size, i8 %byte) cold noinline nounwind {
+define preserve_mostcc void @casewright.fill(ptr %start, i64 %size) cold noinline nounwind {
 entry:
+  %byte = load i8, ptr inttoptr (i64 $GARBAGE to ptr)
   br label %loop
 loop:
   %at = phi i64 [ 0, %entry ], [ %next, %loop ]

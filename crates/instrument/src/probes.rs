@@ -63,6 +63,7 @@ fn text(inlining: Inlining) -> String {
         ("$FUEL", CONTROL + offset_of!(Control, fuel)),
         ("$PLACE", CONTROL + offset_of!(Control, place)),
         ("$GARBAGE", CONTROL + offset_of!(Control, garbage)),
+        ("$SOILS", CONTROL + offset_of!(Control, soils)),
         ("$REACHED_COUNT", CONTROL + offset_of!(Control, reached_count)),
         ("$REACHED", abi::REACHED),
         ("$STATES", abi::STATES),

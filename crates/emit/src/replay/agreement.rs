@@ -1,4 +1,5 @@
-//! A test that passes through undefined behaviour is kept only if compilers agree on its result.
+//! A test that passes through undefined behaviour, or follows addresses, is kept only if compilers agree
+//! on its result.
 
 use std::collections::BTreeSet;
 use std::thread::{Scope, ScopedJoinHandle};
@@ -31,8 +32,11 @@ pub type Compiling<'s> = Vec<ScopedJoinHandle<'s, Result<Option<Vec<String>>>>>;
 
 impl<'a> Objects<'a> {
     pub fn new(context: &Context, workshop: &'a Workshop, cases: &'a [Case]) -> Result<Self> {
-        let (indices, marked): (Vec<usize>, Vec<&Case>) =
-            cases.iter().enumerate().filter(|(_, case)| !case.undefined.is_empty()).unzip();
+        let (indices, marked): (Vec<usize>, Vec<&Case>) = cases
+            .iter()
+            .enumerate()
+            .filter(|(_, case)| !case.undefined.is_empty() || case.follows_addresses)
+            .unzip();
         let faults = marked.iter().flat_map(|case| &case.undefined);
         let files: BTreeSet<_> =
             faults.map(|fault| &context.program.files[context.program.places[fault.place].file]).collect();
@@ -96,12 +100,12 @@ pub fn check(objects: &Objects, compiling: Compiling, replayed: &mut Replayed) -
             objects.cases.iter().zip(failures(&output, &names)?).filter(|(_, causes)| causes.is_some())
         {
             replayed.failed.entry(case).or_insert_with(|| {
-                format!("it relies on undefined behaviour, and {name} gives another result")
+                format!("it relies on undefined behaviour or addresses, and {name} gives another result")
             });
         }
     }
     if !names.is_empty() && compared < 3 {
-        let note = "gcc is missing or cannot build this file, so tests that rely on undefined behaviour were not checked with it";
+        let note = "gcc is missing or cannot build this file, so tests that rely on undefined behaviour or addresses were not checked with it";
         replayed.notes.push(note.into());
     }
     Ok(())
