@@ -340,3 +340,20 @@ fn the_place_and_time_of_the_build_are_not_asserted() {
     assert_all_covered_and_nothing_dropped(source);
     generated(source, "--evals 10000").shell("SOURCE_DATE_EPOCH=1 make -s -C out test");
 }
+
+#[test]
+fn a_test_that_overruns_a_buffer_for_a_few_addresses_is_not_written() {
+    let function = |key: u32| {
+        format!(
+            "int probe_{key}(void) {{
+                char table[15] = {{0}};
+                uint64_t hash = ((uintptr_t)table + {key}) * 0x9e3779b97f4a7c15u;
+                hash = (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9u >> 60;
+                for (uint64_t turn = hash; turn > 0; turn--) table[0] = 0;
+                return *(table + hash) & 0;
+            }}\n"
+        )
+    };
+    let source = format!("#include <stdint.h>\n{}", (1..=6).map(function).collect::<String>());
+    assert_eq!(generated(&source, "--evals 3000 --goal branch").reported("out", "tests"), [] as [Value; 0]);
+}

@@ -1,5 +1,7 @@
 //! Finishes a test: tears down what it made, and keeps the assertions that hold wherever memory lies.
 
+use std::ops::Range;
+
 use casewright_model::{
     BLANK, CallOutcome, Case, Edge, Ending, Event, Fault, FaultKind, LONG_FUEL, Observation, SourceId,
     SourceKind, Test,
@@ -7,8 +9,12 @@ use casewright_model::{
 
 use crate::bench::Bench;
 
-/// Enough that a result which follows a hash of an address seldom looks steady by chance.
-const OTHER_LAYOUTS: [u32; 9] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
+/// Enough that a test which follows a hash of an address seldom looks steady by chance.
+const OTHER_LAYOUTS: Range<u32> = 1..10;
+/// Such a test may overrun a buffer for one hash in many, which a replay need not notice. So it is run
+/// under these too, for up to so many steps in all.
+const FURTHER_LAYOUTS: Range<u32> = 10..128;
+const FURTHER_STEPS: u64 = 2_000_000;
 
 /// Nothing if the test does not pass, and take the `needed` edges, under every layout.
 pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
@@ -35,6 +41,12 @@ pub fn finish(bench: &mut Bench, test: &Test, needed: &[Edge]) -> Option<Case> {
                 && bench.took(needed)
                 && keep_common(&mut observation, &other)
                 && (other_course == course || other_course == course_without_garbage(bench, &whole, layout))
+        });
+    let further = if follows_addresses { FURTHER_STEPS / course.0.max(1) } else { 0 };
+    let steady = steady
+        && FURTHER_LAYOUTS.take(further as usize).all(|layout| {
+            bench.runner.set_layout(layout);
+            bench.runner.run(&whole) == Ending::Passed
         });
     bench.runner.set_layout(0);
     if !steady {
