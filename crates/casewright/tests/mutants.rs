@@ -171,3 +171,15 @@ fn so_are_the_entries_of_tables_that_are_read_through_a_pointer() {
         assert!(!passes(&desk, &source.replace(entry, "99")), "{entry}");
     }
 }
+
+#[test]
+fn what_was_written_before_a_cursor_is_pinned() {
+    let source = "struct point { int x, y; };
+        void put_tag(char **cursor, int loud) { *(*cursor)++ = loud ? 'A' : 'a'; *(*cursor)++ = ':'; }
+        void put_point(struct point **cursor, int x) { (*cursor)->x = x; (*cursor)->y = 41; ++*cursor; }";
+    let desk = generated(source, "");
+    assert!(passes(&desk, source));
+    for (old, new) in [("'A'", "'B'"), ("':'", "';'"), ("41", "42")] {
+        assert!(!passes(&desk, &source.replace(old, new)), "{old}");
+    }
+}

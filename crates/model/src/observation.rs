@@ -68,6 +68,8 @@ pub enum Step {
     Member(String),
     /// An element of an array, or of what a pointer points to.
     Index(usize),
+    /// The pointer less so many elements: back to the start of a buffer in which it has moved on.
+    Back(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

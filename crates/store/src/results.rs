@@ -106,6 +106,7 @@ impl Names<'_> {
         location.steps.iter().fold(root, |text, step| match step {
             Step::Member(name) => format!("{text}.{name}"),
             Step::Index(index) => format!("{text}[{index}]"),
+            Step::Back(count) => format!("({text} - {count})"),
         })
     }
 

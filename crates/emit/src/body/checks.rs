@@ -90,6 +90,7 @@ impl Body<'_> {
                     let (ty, shape) = find_member(unit, reached.ty, reached.shape, name)?;
                     Reached { text: member_of(&reached.text, name), ty, shape }
                 }
+                Step::Back(count) => Reached { text: format!("{} - {count}", reached.text), ..reached },
                 Step::Index(index) => {
                     let is_variable = at == 0 && matches!(location.root, Root::Argument(_));
                     self.index(reached, *index, is_variable, last.filter(|_| next.is_none()))?

@@ -32,6 +32,8 @@ struct Walk<'a> {
     new_depth: usize,
     /// The blocks that have been looked into.
     visited: Vec<usize>,
+    /// The pointers that have moved on in a given block: each one's type, the way back, and the start.
+    cursors: Vec<(TypeId, Location, usize)>,
     checks: Vec<Check>,
     room: usize,
     /// Counts what the arguments point to as new, changed or not.
@@ -48,6 +50,7 @@ pub fn of_call(observer: &Observer, view: &View, call: &Call, result: usize) -> 
         location: Location { root: Root::Result, steps: Vec::new() },
         new_depth: 0,
         visited: Vec::new(),
+        cursors: Vec::new(),
         checks: Vec::new(),
         room: MAX_CHECKS,
         everything: false,
@@ -79,6 +82,29 @@ impl<'a> Walk<'a> {
                 _ if self.before(address).is_some() => self.value(ty, address, self.before(address)),
                 _ => {}
             }
+        }
+        // These come last, as any other way to their blocks reads better.
+        for (ty, location, start) in std::mem::take(&mut self.cursors) {
+            self.location = location;
+            if let Some((index, block)) = self.view.block(start) {
+                self.given_block(ty, index, block.origin, start);
+            }
+        }
+        self.location.steps.clear();
+    }
+
+    /// What was written before a pointer that has moved on may be reached in no other way.
+    fn note_cursor(&mut self, ty: TypeId, pointee: TypeId, target: usize) {
+        let size = self.unit.types[pointee].size.max(1);
+        if let Some((_, block)) = self.view.block(target)
+            && let Origin::Input { element, .. } = block.origin
+            && self.unit.same_type(self.unit.shapes[element].ty, pointee)
+            && let offset @ 1.. = target - block.start
+            && offset.is_multiple_of(size)
+        {
+            let mut location = self.location.clone();
+            location.steps.push(Step::Back(offset / size));
+            self.cursors.push((ty, location, block.start));
         }
     }
 
@@ -260,6 +286,7 @@ impl<'a> Walk<'a> {
         {
             self.add(ty, Expected::Within { calls_back, argument, offset: target - block.start });
         } else {
+            self.note_cursor(ty, pointee, target);
             self.new_pointer(ty, pointee, target);
         }
     }

@@ -63,16 +63,18 @@ impl Reader<'_> {
         })
     }
 
-    /// The address of the first element: of the array itself, or of what the pointer points to.
-    fn target(&self, spot: Spot, ty: TypeId) -> Option<usize> {
+    /// The address of the first element: of the array itself, or `back` elements before where the pointer points.
+    fn target(&self, spot: Spot, ty: TypeId, back: usize) -> Option<usize> {
         match self.unit.types[ty].kind {
-            TypeKind::Pointer { .. } => self.view.word(spot.address as usize),
+            TypeKind::Pointer { to, .. } => {
+                self.view.word(spot.address as usize)?.checked_sub(back * self.unit.types[to].size)
+            }
             _ => Some(spot.address as usize),
         }
     }
 
-    fn element(&self, spot: Spot, ty: TypeId, index: usize) -> Option<(Spot, TypeId)> {
-        let (unit, start) = (self.unit, self.target(spot, ty)?);
+    fn element(&self, start: usize, ty: TypeId, index: usize) -> Option<(Spot, TypeId)> {
+        let unit = self.unit;
         let (TypeKind::Pointer { to: declared, .. } | TypeKind::Array { of: declared, .. }) =
             unit.types[ty].kind
         else {
@@ -92,22 +94,26 @@ impl Reader<'_> {
         Some(self.whole(start.checked_add(index * unit.types[element].size)?, element))
     }
 
-    fn locate(&self, location: &Location) -> Option<(Spot, TypeId)> {
-        location.steps.iter().try_fold(self.root(location.root)?, |(spot, ty), step| match step {
-            Step::Member(name) => self.member(spot.address, ty, name),
-            Step::Index(index) => self.element(spot, ty, *index),
+    /// With how many elements a last step goes back.
+    fn locate(&self, location: &Location) -> Option<((Spot, TypeId), usize)> {
+        location.steps.iter().try_fold((self.root(location.root)?, 0), |((spot, ty), back), step| {
+            Some(match step {
+                Step::Member(name) => (self.member(spot.address, ty, name)?, 0),
+                Step::Index(index) => (self.element(self.target(spot, ty, back)?, ty, *index)?, 0),
+                Step::Back(count) => ((spot, ty), *count),
+            })
         })
     }
 
     fn read(&self, check: &Check) -> Option<Expected> {
-        let (spot, ty) = self.locate(&check.location)?;
+        let ((spot, ty), back) = self.locate(&check.location)?;
         if let Expected::Number(_) = check.expected {
             let number =
                 self.unit.types[check.ty].number().filter(|&it| self.unit.types[ty].number() == Some(it))?;
             let bytes = self.view.bytes(spot.address as usize, spot.size)?;
             return Some(Expected::Number(read_number(spot, number, bytes)));
         }
-        let target = self.target(spot, ty)?;
+        let target = self.target(spot, ty, back)?;
         Some(match check.expected {
             _ if target == 0 => Expected::Null,
             Expected::Text(_) => Expected::Text(self.view.text(target)?.to_vec()),

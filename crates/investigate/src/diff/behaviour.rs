@@ -195,7 +195,7 @@ impl Judge<'_> {
             Step::Member(name) => {
                 unit.types.iter().flat_map(|ty| ty.fields()).any(|field| field.name == *name)
             }
-            Step::Index(_) => true,
+            Step::Index(_) | Step::Back(_) => true,
         };
         let has_root = match location.root {
             Root::Global(global) => unit.taken_names.contains(&self.units[side].globals[global].name),
